@@ -1,0 +1,1 @@
+"""Finding and naming the sounds of a barn."""

@@ -1,0 +1,114 @@
+"""What the two networks see. Both are blind to gain, and to everything above 4 kHz."""
+
+from collections import deque
+from functools import lru_cache
+
+import numpy as np
+
+SAMPLE_RATE = 8000
+WINDOW = 200  # 25 ms
+HOP = 80  # 10 ms
+FFT = 512
+FRAMES_PER_S = SAMPLE_RATE // HOP
+# Codecs and resamplers each roll off differently near the edges, so the edges are left out.
+LOWEST_HZ, HIGHEST_HZ = 80.0, 3700.0
+
+SPECTROGRAM_SIDE = 128
+SPECTROGRAM_RANGE_DB = 50.0
+
+VAD_BANDS = 32
+VAD_FEATURES = 2 * VAD_BANDS
+CHUNK_FRAMES = 10
+_FLOOR_CHUNKS = 80
+_OPENING_CHUNKS = 10
+
+_HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+
+
+@lru_cache
+def mel_filters(bands: int) -> np.ndarray:
+    """(FFT bins, bands) triangles on Slaney's scale, as librosa has them."""
+    knee_hz, hz_per_mel, log_step = 1000, 200 / 3, np.log(6.4) / 27
+    knee = knee_hz / hz_per_mel
+    mels = np.linspace(LOWEST_HZ / hz_per_mel, knee + np.log(HIGHEST_HZ / knee_hz) / log_step, bands + 2)
+    edges = np.where(mels < knee, mels * hz_per_mel, knee_hz * np.exp((mels - knee) * log_step))
+    bins = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)
+    triangles = [
+        np.interp(bins, edges[band : band + 3], [0, 2 / (edges[band + 2] - edges[band]), 0])
+        for band in range(bands)
+    ]
+    return np.array(triangles, np.float32).T.copy()
+
+
+def mel_power(samples: np.ndarray, bands: int) -> np.ndarray:
+    """(frames, bands) for every whole window in `samples`."""
+    frames = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
+    spectrum = np.fft.rfft(frames * _HANN, FFT)
+    return (spectrum.real**2 + spectrum.imag**2).astype(np.float32) @ mel_filters(bands)
+
+
+def decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(power, np.float32(1e-14)))
+
+
+def spectrogram(samples: np.ndarray) -> np.ndarray:
+    """128 bands by 128 frames, from 0 to 1 at the peak. A long sound gives its loudest 1.28 s."""
+    power = mel_power(np.pad(samples, WINDOW // 2), SPECTROGRAM_SIDE)
+    if len(power) > SPECTROGRAM_SIDE:
+        start = np.convolve(power.sum(axis=1), np.ones(SPECTROGRAM_SIDE), "valid").argmax()
+        power = power[start : start + SPECTROGRAM_SIDE]
+    levels = decibels(power.T)
+    picture = np.zeros((SPECTROGRAM_SIDE, SPECTROGRAM_SIDE), np.float32)
+    picture[:, : len(power)] = np.maximum(1 + (levels - levels.max()) / SPECTROGRAM_RANGE_DB, 0)
+    return picture
+
+
+class VadFeatures:
+    """Each frame's rise over the recent background, and its spectral shape.
+
+    The background of a band is the quietest tenth of its last eight seconds, so it follows a
+    fan. Work is done in whole chunks, so the result does not depend on how audio arrives.
+    """
+
+    def __init__(self) -> None:
+        self._samples = np.zeros(WINDOW // 2, np.float32)
+        self._history: deque[np.ndarray] = deque(maxlen=_FLOOR_CHUNKS)
+        self._waiting: list[np.ndarray] = []
+        self.floor_db = np.zeros(VAD_BANDS, np.float32)
+
+    def push(self, samples: np.ndarray) -> list[np.ndarray]:
+        """The (10, features) chunks that these samples complete."""
+        self._samples = np.concatenate([self._samples, samples])
+        step = CHUNK_FRAMES * HOP
+        span = step - HOP + WINDOW
+        chunks = []
+        while len(self._samples) >= span:
+            self._waiting.append(decibels(mel_power(self._samples[:span], VAD_BANDS)))
+            self._history.append(self._waiting[-1].mean(axis=0))
+            self._samples = self._samples[step:]
+            # The first second waits for itself, or a sound at its start would be the background.
+            if len(self._history) >= _OPENING_CHUNKS:
+                chunks += self._release()
+        return chunks
+
+    def finish(self) -> list[np.ndarray]:
+        """The frames that are left; the last chunk may be short."""
+        if len(self._samples) >= WINDOW:
+            self._waiting.append(decibels(mel_power(self._samples, VAD_BANDS)))
+            if not self._history:
+                self._history.append(self._waiting[-1].mean(axis=0))
+        return self._release() if self._waiting else []
+
+    def _release(self) -> list[np.ndarray]:
+        history = np.array(self._history)
+        rank = len(history) // 10
+        self.floor_db = np.partition(history, rank, axis=0)[rank]
+        # Digital silence is no background: without this limit all else would tower over it.
+        floor = np.maximum(self.floor_db, history.max() - 60)
+        chunks = []
+        for levels in self._waiting:
+            levels = np.maximum(levels, floor - 10)
+            shape = levels - levels.mean(axis=1, keepdims=True)
+            chunks.append(np.hstack([levels - floor, shape / 2]) / np.float32(10))
+        self._waiting = []
+        return chunks

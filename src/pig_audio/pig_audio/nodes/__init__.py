@@ -1,0 +1,1 @@
+"""ROS nodes. They convert and forward; the logic lives beside this folder."""

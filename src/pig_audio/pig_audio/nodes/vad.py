@@ -1,0 +1,117 @@
+import array
+import posixpath
+from collections import deque
+from collections.abc import Iterator
+
+from audio_common_msgs.msg import AudioDataStamped, AudioInfo
+
+from pig_audio.features import SAMPLE_RATE
+from pig_audio.listener import Heard, Listener
+from pig_audio.vad import SHIPPED_MODEL
+from pig_audio.wire import AudioFormat, BlockDecoder
+from pig_core.config import Barn
+from pig_core.hosts import is_read_here
+from pig_core.meter import Meter
+from pig_core.model import Model
+from pig_core.node import ANY_DRIVER, EVENTS, LATCHED, BarnNode, header, run_node, staleness, to_seconds
+from pig_core.sources import SourceKind
+from pig_msgs.msg import Listening, SoundSegment
+
+_MP3_JITTER_S = 0.25  # its frames do not end where the messages do
+_FLUSH_AFTER_S = 2.0
+
+
+class _Channel:
+    def __init__(self, node: BarnNode, name: str, model: Model) -> None:
+        self._node, self.name = node, name
+        self.listener, self.meter = Listener(model), Meter()
+        self._decoder: BlockDecoder | None = None
+        # audio_capture tells its format only every five seconds.
+        self._undecoded: deque[tuple[float, bytes]] = deque(maxlen=1000)
+        self._segments = node.create_publisher(SoundSegment, f"barn/{name}/segments", EVENTS)
+        self._scanned = node.create_publisher(Listening, f"barn/{name}/scanned", EVENTS)
+
+        microphone, topic = node.barn.microphones[name], f"barn/{name}/audio_stamped"
+        if microphone.kind is SourceKind.TOPIC:
+            topic = microphone.source.removeprefix("topic:")
+        info = posixpath.join(posixpath.dirname(topic), "audio_info")
+        node.listen(AudioDataStamped, topic, self._on_audio, EVENTS)
+        # Older drivers publish the format volatile, which a latched subscriber does not match.
+        foreign = microphone.kind is SourceKind.TOPIC
+        node.listen(AudioInfo, info, self._on_info, ANY_DRIVER if foreign else LATCHED)
+
+    def _on_info(self, info: AudioInfo) -> None:
+        form = AudioFormat(info.coding_format, info.sample_format, info.sample_rate, info.channels)
+        if self._decoder is None or self._decoder.format != form:
+            self._decoder = None  # if the new format is refused, the old one is no better
+            self._decoder = BlockDecoder(form)
+            self._decode()
+
+    def _on_audio(self, message: AudioDataStamped) -> None:
+        stamp_s = to_seconds(message.header.stamp) or self._node.now()
+        self._undecoded.append((stamp_s, message.audio.data.tobytes()))
+        self._decode()
+
+    def _decode(self) -> None:
+        while self._decoder and self._undecoded:
+            stamp_s, block = self._undecoded.popleft()
+            jitter = [_MP3_JITTER_S] if self._decoder.compressed else []
+            with self.meter.timing():
+                self.publish(self.listener.push(stamp_s, *self._decoder.decode(block), *jitter))
+            self.meter.dropped = self.listener.gaps
+
+    def publish(self, heard: Heard) -> None:
+        for segment in heard.segments:
+            self._segments.publish(
+                SoundSegment(
+                    header=header(segment.start_s, self.name),
+                    duration_s=segment.end_s - segment.start_s,
+                    sample_rate=SAMPLE_RATE,
+                    samples=array.array("f", segment.samples.tobytes()),
+                    simulated=self._node.simulated,
+                )
+            )
+        for span in heard.spans:
+            self._scanned.publish(
+                Listening(
+                    header=header(span.start_s, self.name),
+                    duration_s=span.end_s - span.start_s,
+                    level_db=span.level_db,
+                    floor_db=span.floor_db,
+                    treble_db=span.treble_db,
+                    sounds=span.sounds,
+                    simulated=self._node.simulated,
+                )
+            )
+
+
+class VadNode(BarnNode):
+    """Cuts every microphone's audio into sounds."""
+
+    def __init__(self, barn: Barn) -> None:
+        super().__init__("vad", barn)
+        # Always the CPU: ten small windows take less time than the trip to a GPU.
+        self._model = Model(barn.models.vad or SHIPPED_MODEL, "vad")
+        self._channels = [
+            _Channel(self, name, self._model)
+            for name, microphone in barn.microphones.items()
+            if is_read_here(barn, microphone)
+        ]
+        self._counts_before = [0] * len(self._channels)
+        self.every(_FLUSH_AFTER_S, self._flush_stalled)
+
+    def _flush_stalled(self) -> None:
+        """Report the last sound of a stream that has stopped."""
+        for channel, before in zip(self._channels, self._counts_before, strict=True):
+            if channel.meter.count == before:
+                channel.publish(channel.listener.finish())
+        self._counts_before = [channel.meter.count for channel in self._channels]
+
+    def health(self) -> Iterator[tuple[str, str | None, dict[str, str]]]:
+        model = {"model": self._model.name, "provider": self._model.provider}
+        for channel in self._channels:
+            yield channel.name, staleness(channel.meter), channel.meter.figures() | model
+
+
+def main() -> None:
+    run_node(VadNode)

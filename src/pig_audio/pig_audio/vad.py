@@ -1,0 +1,106 @@
+"""Streaming sound detection: ACAM scores each 10 ms frame, and runs of frames become segments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pig_audio.features import CHUNK_FRAMES, FRAMES_PER_S, HOP, VAD_FEATURES, VadFeatures
+
+SHIPPED_MODEL = Path(__file__).parent / "models" / "vad.onnx"
+OFFSETS = np.array([-19, -10, -1, 0, 1, 10, 19])
+REACH = int(OFFSETS[-1])
+
+# All in frames.
+LEAD, TAIL = 8, 4  # the context that a segment's samples carry
+LONGEST = 250
+_SHORTEST = 6
+_PAUSE = 4  # shorter dips do not end a sound; it is at least TAIL, so the tail has been heard
+_RELEASE = 0.6  # a sound lasts while it scores this share of the threshold
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Segment:
+    start_s: float
+    end_s: float
+    samples: np.ndarray  # at features.SAMPLE_RATE, with a little context on both sides
+
+
+class SoundDetector:
+    """For one unbroken stretch of audio. Times count from its first sample.
+
+    `score` maps (10 windows, 7 frames, features) to the chance of a sound in each of the frames.
+    """
+
+    def __init__(self, score: Scorer, threshold: float) -> None:
+        self._score, self._threshold = score, threshold
+        self.features = VadFeatures()
+        self._rows = np.zeros((REACH, VAD_FEATURES), np.float32)
+        self._samples = np.zeros(0, np.float32)
+        self._first_kept = 0
+        self._frame = 0
+        self._previous = 0.0
+        self._start: int | None = None
+        self._last_active = 0
+        self._peak = 0.0
+        self._found_any = False
+
+    @property
+    def settled_s(self) -> float:
+        """Every segment that starts before this time has been returned."""
+        return (self._frame if self._start is None else self._start) / FRAMES_PER_S
+
+    def push(self, samples: np.ndarray) -> list[Segment]:
+        self._samples = np.concatenate([self._samples, samples])
+        self._rows = np.vstack([self._rows, *self.features.push(samples)])
+        segments = self._scan(len(self._rows) - 2 * REACH - CHUNK_FRAMES + 1, None)
+        keep_from = max(0, self._frame - LONGEST - LEAD - _PAUSE)
+        self._samples = self._samples[(keep_from - self._first_kept) * HOP :]
+        self._first_kept = keep_from
+        return segments
+
+    def finish(self) -> list[Segment]:
+        self._rows = np.vstack([self._rows, *self.features.finish()])
+        left = len(self._rows) - REACH
+        self._rows = np.pad(self._rows, ((0, REACH + CHUNK_FRAMES), (0, 0)))
+        segments = self._scan(left, self._frame + left) + self._close()
+        # A sound that fills a short recording has no background to stand out from.
+        if not self._found_any and _SHORTEST <= self._frame <= LONGEST and np.ptp(self._samples):
+            segments.append(Segment(0, len(self._samples) / HOP / FRAMES_PER_S, self._samples))
+        return segments
+
+    def _scan(self, frames: int, end: int | None) -> list[Segment]:
+        segments = []
+        centres = REACH + np.arange(CHUNK_FRAMES)
+        for _ in range(0, frames, CHUNK_FRAMES):
+            scores = self._score(self._rows[centres[:, None] + OFFSETS])
+            self._rows = self._rows[CHUNK_FRAMES:]
+            # Each frame is judged by its own window and the one before: later ones would add delay.
+            for own, of_next in scores[: None if end is None else end - self._frame, 3:5].tolist():
+                segments += self._step((own + self._previous) / 2 if self._frame else own)
+                self._previous = of_next
+        return segments
+
+    def _step(self, score: float) -> list[Segment]:
+        frame, self._frame = self._frame, self._frame + 1
+        if score >= _RELEASE * self._threshold:
+            if self._start is None:
+                self._start, self._peak = frame, 0.0
+            self._last_active, self._peak = frame, max(self._peak, score)
+        if self._start is not None and (
+            frame - self._last_active >= _PAUSE or self._frame - self._start >= LONGEST
+        ):
+            return self._close()
+        return []
+
+    def _close(self) -> list[Segment]:
+        start, end, self._start = self._start, self._last_active + 1, None
+        if start is None or end - start < _SHORTEST or self._peak < self._threshold:
+            return []
+        self._found_any = True
+        first, last = max(0, start - LEAD) - self._first_kept, end + TAIL - self._first_kept
+        samples = self._samples[first * HOP : last * HOP].copy()
+        return [Segment(start / FRAMES_PER_S, end / FRAMES_PER_S, samples)]

@@ -1,0 +1,1 @@
+"""What the pig_monitor packages share."""

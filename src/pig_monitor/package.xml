@@ -1,0 +1,30 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>pig_monitor</name>
+  <version>0.1.0</version>
+  <description>Statistics, alerts, dashboard, command line and launch file of pig_monitor.</description>
+  <maintainer email="maintainers@pig-monitor.invalid">The pig_monitor maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>pig_audio</exec_depend>
+  <exec_depend>pig_core</exec_depend>
+  <exec_depend>pig_msgs</exec_depend>
+  <exec_depend>pig_vision</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
+  <exec_depend>python3-dateutil</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

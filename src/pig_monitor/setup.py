@@ -1,0 +1,25 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="pig_monitor",
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/pig_monitor"]),
+        ("share/pig_monitor", ["package.xml"]),
+        ("share/pig_monitor/launch", ["launch/barn.launch.py"]),
+        ("share/pig_monitor/config", ["config/barn.yaml", "config/barn.rviz"]),
+        # The nodes go to lib/, where launch looks; the command belongs on the PATH.
+        ("bin", ["bin/pig-monitor"]),
+    ],
+    package_data={"pig_monitor": ["web/*"]},
+    entry_points={
+        "console_scripts": [
+            "aggregator = pig_monitor.nodes.aggregator:main",
+            "recorder = pig_monitor.nodes.recorder:main",
+            "dashboard = pig_monitor.nodes.dashboard:main",
+            "gateway = pig_monitor.nodes.gateway:main",
+            "patrol = pig_monitor.nodes.patrol:main",
+        ]
+    },
+)

@@ -1,0 +1,27 @@
+# Something that needs a look.
+
+string COUGH_SURGE=cough_surge
+string SCREAM_BURST=scream_burst
+string LOW_ACTIVITY=low_activity
+string SITTING_RISE=sitting_rise
+string MOUNTING_RISE=mounting_rise
+string POOR_VIEW=poor_view
+string SENSOR_DOWN=sensor_down
+string SENSOR_DEGRADED=sensor_degraded
+string STORE_FAILING=store_failing
+
+string WARNING=warning
+string SEVERE=severe
+
+string id                           # the same for as long as it is open, also across restarts
+string kind                         # one of the kinds above
+string severity                     # WARNING or SEVERE
+string room                         # empty if it is about the whole barn
+string pen                          # empty if it is about a whole room
+string sensor                       # the microphone or camera behind it, if any
+string sentence                     # the figure, the usual figure and since when
+builtin_interfaces/Time opened      # when it opened
+bool acknowledged                   # a person has seen it
+bool visited                        # a robot has been there
+bool has_approach                   # false if barn.yaml gives the place no approach pose
+geometry_msgs/PoseStamped approach  # in the map frame, ready for Nav2's NavigateToPose

@@ -1,0 +1,5 @@
+# One pen in one frame.
+
+string pen         # its name in barn.yaml
+uint32[] postures  # how many pigs have each of Watching.classes
+float32 movement   # their mean speed in body lengths a second; NaN if none was followed

@@ -1,0 +1,13 @@
+# A frame that was really analysed.
+
+string OK=ok
+string BLACK=black
+string FROZEN=frozen
+
+std_msgs/Header header  # when it was taken; frame_id is the camera
+string picture          # OK, BLACK or FROZEN; only OK counts as seen
+float32 sharpness       # fine detail against contrast; comparable only for one camera
+PenView[] pens          # every pen that this camera covers
+string[] classes        # the postures that the model can tell
+string model            # the model's name and hash
+bool simulated          # the input is simulated or replayed

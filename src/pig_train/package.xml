@@ -1,0 +1,19 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>pig_train</name>
+  <version>0.1.0</version>
+  <description>Training, pruning, export and evaluation of the pig_monitor models.</description>
+  <maintainer email="maintainers@pig-monitor.invalid">The pig_monitor maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>pig_audio</exec_depend>
+  <exec_depend>pig_core</exec_depend>
+  <exec_depend>pig_vision</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-sklearn</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Networks, training, pruning, export and evaluation. The only package that imports torch."""

@@ -1,0 +1,69 @@
+"""Writing a model: the ONNX file, and beside it the trainable weights with their layout."""
+
+import copy
+import io
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from pig_core.errors import InputError
+from pig_core.model import METADATA_KEY, ModelInfo
+
+
+class _Serving(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network: Any = copy.deepcopy(network).cpu()
+
+    def forward(self, batch: Tensor) -> Tensor:
+        output: Tensor = self.network.predict(batch)
+        return output
+
+
+def to_onnx(network: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
+    """`network.predict` with fixed shapes, as TensorRT wants, and normalisation folded in."""
+    buffer: Any = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracer warns of every shape that it fixes
+        torch.onnx.export(
+            _Serving(network).eval(),
+            (torch.zeros(input_shape),),
+            buffer,
+            input_names=["input"],
+            output_names=["output"],
+            opset_version=17,
+            dynamo=False,
+        )
+    return onnx.load_from_string(buffer.getvalue())
+
+
+def save_model(
+    network: nn.Module,
+    layout: dict[str, Any],
+    input_shape: tuple[int, ...],
+    info: ModelInfo,
+    path: Path,
+) -> None:
+    model = to_onnx(network, input_shape)
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, path)
+    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    save_file(weights, path.with_suffix(".safetensors"), {"layout": json.dumps(layout)})
+
+
+def load_weights(model: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The layout and weights that lie beside an ONNX model."""
+    path = model.with_suffix(".safetensors")
+    if not path.is_file():
+        raise InputError(f"{path} is missing: it holds the trainable weights of {model.name}")
+    with safe_open(path, "pt") as file:
+        names = file.keys()
+        return json.loads(file.metadata()["layout"]), {n: file.get_tensor(n) for n in names}

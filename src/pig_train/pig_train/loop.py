@@ -1,0 +1,116 @@
+"""The one training loop: seeded, resumable, on a GPU if there is one."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
+from tqdm import tqdm
+
+from pig_core.errors import InputError
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    weight_decay: float = 0.02
+    seed: int = 0
+
+    def rate_at(self, step: int) -> float:
+        warm_up = min(1, (step + 1) / max(1, min(200, self.steps // 10)))
+        cosine = (1 + math.cos(math.pi * step / self.steps)) / 2
+        return self.learning_rate * warm_up * (0.01 + 0.99 * cosine)
+
+
+def mixed_precision() -> AbstractContextManager[Any]:
+    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if DEVICE.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+
+
+def to_device(array: np.ndarray) -> Tensor:
+    tensor = torch.from_numpy(array).to(DEVICE)
+    return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
+
+
+def _average(averaged: list[Tensor], current: list[Tensor], count: Tensor | int) -> None:
+    weight = max(0.002, 9 / (10 + int(count)))
+    if averaged[0].is_floating_point():
+        torch._foreach_lerp_(averaged, current, weight)
+
+
+def fit(
+    network: nn.Module,
+    batch_loss: Callable[[np.random.Generator], Tensor],
+    schedule: Schedule,
+    checkpoint: Path,
+    settings: object,
+) -> None:
+    """Train `network` in place; it ends as the moving average of its weights, in eval mode.
+
+    Each step's batch depends on the seed and the step alone, so a resumed run ends where an
+    unbroken one would. `settings` names all else that the run depends on: a checkpoint made
+    with other settings is refused.
+    """
+    network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(
+        [
+            {"params": [p for p in trainable if p.ndim > 1]},
+            {"params": [p for p in trainable if p.ndim <= 1], "weight_decay": 0.0},
+        ],
+        weight_decay=schedule.weight_decay,
+        foreach=True,
+    )
+    average = AveragedModel(network, multi_avg_fn=_average, use_buffers=True)  # type: ignore[arg-type]
+    parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "average": average}
+    run, done = repr((schedule, settings)), 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=DEVICE)
+        if saved["run"] != run:
+            raise InputError(
+                f"{checkpoint} is from a training with other data or settings; "
+                "choose another --out, or delete it to start again"
+            )
+        done = saved["done"]
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    saved_at, recent = time.monotonic(), []
+    steps = range(done, schedule.steps)
+    progress = tqdm(steps, checkpoint.stem, schedule.steps, initial=done, mininterval=2)
+    for step in progress:
+        rng = np.random.default_rng([schedule.seed, step])
+        torch.manual_seed(int(rng.integers(2**31)))
+        for group in optimiser.param_groups:
+            group["lr"] = schedule.rate_at(step)
+        loss = batch_loss(rng)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(trainable, 5.0, foreach=True)
+        optimiser.step()
+        average.update_parameters(network)
+        recent = [*recent[-99:], loss.item()]
+        progress.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
+        if step + 1 == schedule.steps or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+            state = {name: part.state_dict() for name, part in parts.items()}
+            torch.save({"run": run, "done": step + 1, **state}, checkpoint.with_suffix(".part"))
+            checkpoint.with_suffix(".part").replace(checkpoint)
+            saved_at = time.monotonic()
+    network.load_state_dict(average.module.state_dict())
+    network.eval()

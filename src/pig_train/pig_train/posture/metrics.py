@@ -1,0 +1,132 @@
+"""Scores of a detector against labelled frames."""
+
+import contextlib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from pig_core.images import read_image
+from pig_core.labels import LYING
+from pig_train.posture.data import Frame, in_pixels
+from pig_vision import geometry
+from pig_vision.detections import Detections
+from pig_vision.detector import Detector
+
+_LOWEST_SCORE = 0.01
+
+
+@dataclass
+class Judged:
+    """One picture: its true boxes in pixels with their labels, and what was found."""
+
+    boxes: np.ndarray
+    labels: list[str]
+    found: Detections
+
+    def matches(self) -> np.ndarray:
+        """For each detection, best first, the true box that it takes at IoU 0.5, or -1."""
+        overlap = geometry.iou(self.found.boxes, self.boxes)
+        taken = np.full(len(self.found), -1)
+        for index in np.argsort(-self.found.scores):
+            if overlap[index].max(initial=0) >= 0.5:
+                taken[index] = overlap[index].argmax()
+                overlap[:, taken[index]] = 0
+        return taken
+
+
+def judge(detector: Detector, frames: Sequence[Frame]) -> list[Judged]:
+    pictures = ((frame, read_image(frame.path)) for frame in frames)
+    return [
+        Judged(in_pixels(frame.boxes, image), frame.labels, detector.detect(image, _LOWEST_SCORE))
+        for frame, image in pictures
+    ]
+
+
+def average_precision(
+    pictures: Sequence[Judged], groups: dict[str, Sequence[str]]
+) -> dict[str, tuple[float, float]]:
+    """COCO AP50 and AP50-95 for each group of labels that has a true box.
+
+    A pig counts once, for the group that holds most of its posture score. Boxes whose label
+    is in no group (an unlabelled posture) are neither hits nor misses.
+    """
+    truths: list[dict] = []
+    results: list[dict] = []
+    for image_id, picture in enumerate(pictures):
+        found = picture.found
+        membership = np.array([[name in group for group in groups.values()] for name in found.classes])
+        for box, score, shares in zip(found.boxes, found.scores, found.posture_scores @ membership, strict=True):
+            results.append(_coco_box(image_id, shares.argmax(), box, score=float(score * shares.max())))
+        for box, label in zip(picture.boxes, picture.labels, strict=True):
+            own = [index for index, group in enumerate(groups.values()) if label in group]
+            for category in own or range(len(groups)):
+                truths.append(_coco_box(image_id, category, box, iscrowd=int(not own)))
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth, result = (_coco(rows, len(pictures), len(groups)) for rows in (truths, results))
+        evaluator = COCOeval(truth, result, "bbox")
+        evaluator.params.areaRng, evaluator.params.maxDets = [[0, np.inf]], [100]
+        evaluator.evaluate()
+        evaluator.accumulate()
+    precision = evaluator.eval["precision"][..., 0, 0]  # IoU, recall, class
+    return {
+        name: (float(precision[0, :, index].mean()), float(precision[:, :, index].mean()))
+        for index, name in enumerate(groups)
+        if precision[0, 0, index] >= 0
+    }
+
+
+def pig_precision(pictures: Sequence[Judged]) -> tuple[float, float]:
+    """AP50 and AP50-95 of finding pigs, whatever their posture."""
+    labels = {label for picture in pictures for label in (*picture.labels, *picture.found.classes)}
+    return average_precision(pictures, {"pig": sorted(labels)}).get("pig", (0.0, 0.0))
+
+
+def hits_by_score(pictures: Sequence[Judged]) -> tuple[np.ndarray, np.ndarray]:
+    """The score of every detection, and whether it is a pig."""
+    scores = np.concatenate([picture.found.scores for picture in pictures])
+    return scores, np.concatenate([picture.matches() >= 0 for picture in pictures])
+
+
+def pig_f1(pictures: Sequence[Judged], thresholds: np.ndarray) -> np.ndarray:
+    scores, hits = hits_by_score(pictures)
+    reported = scores >= thresholds[:, None]
+    pigs = sum(len(picture.boxes) for picture in pictures)
+    f1: np.ndarray = 2 * (reported & hits).sum(axis=1) / np.maximum(reported.sum(axis=1) + pigs, 1)
+    return f1
+
+
+def postures_of_found(pictures: Sequence[Judged], threshold: float) -> list[tuple[str, str]]:
+    """True label and reported posture of each pig that was found and has a posture label."""
+    return [
+        (picture.labels[match], posture)
+        for picture in pictures
+        for match, posture, score in zip(
+            picture.matches(), picture.found.postures, picture.found.scores, strict=True
+        )
+        if match >= 0 and score >= threshold and picture.labels[match] != "pig"
+    ]
+
+
+def is_lying(label: str) -> bool:
+    return label == "lying" or label in LYING
+
+
+def _coco_box(image_id: int, category: int, box: np.ndarray, **more: float) -> dict:
+    x1, y1, x2, y2 = box.tolist()
+    shape = {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1)}
+    return {"image_id": image_id, "category_id": int(category), **shape, **more}
+
+
+def _coco(boxes: list[dict], images: int, categories: int) -> COCO:
+    coco = COCO()
+    coco.dataset = {
+        "images": [{"id": index} for index in range(images)],
+        "categories": [{"id": index} for index in range(categories)],
+        "annotations": [{"id": number, **box} for number, box in enumerate(boxes, 1)],
+    }
+    coco.createIndex()
+    return coco

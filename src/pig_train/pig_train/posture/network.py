@@ -1,0 +1,89 @@
+"""The detector: a backbone, a PANet neck and three 1x1 heads."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pig_train.layers import ConvNorm, depthwise
+from pig_train.posture.backbones import InvertedBottleneck, LightSpd, MobileNetV4
+
+STRIDES = (8, 16, 32)
+INPUT_SHAPE = (1, 3, 288, 480)
+
+
+@dataclass(frozen=True)
+class Layout:
+    backbone: Literal["light-spd", "mobilenet"] = "mobilenet"
+    classes: int = 5
+    kernel: int = 5  # of the depthwise layers in Light-SPD
+    eca: bool = True
+
+
+@lru_cache
+def grid_cells(height: int, width: int) -> np.ndarray:
+    """Centre x, centre y and stride of every output row, for an input of that size."""
+    return np.array(
+        [
+            ((x + 0.5) * stride, (y + 0.5) * stride, stride)
+            for stride in STRIDES
+            for y in range(height // stride)
+            for x in range(width // stride)
+        ],
+        np.float32,
+    )
+
+
+class PathAggregation(nn.Module):
+    """Meaning flows down to the fine maps, then position flows back up."""
+
+    def __init__(self, inputs: tuple[int, ...], width: int) -> None:
+        super().__init__()
+        self.lateral = nn.ModuleList(ConvNorm(channels, width, linear=True) for channels in inputs)
+        self.fuse = nn.ModuleList(InvertedBottleneck(width, width, 0, 5, 2) for _ in range(4))
+        self.shrink = nn.ModuleList(depthwise(width, 3, 2, linear=True) for _ in range(2))
+
+    def forward(self, maps: list[Tensor]) -> list[Tensor]:
+        fine, middle, coarse = (layer(one) for layer, one in zip(self.lateral, maps, strict=True))
+        middle = self.fuse[0](middle + functional.interpolate(coarse, scale_factor=2.0))
+        fine = self.fuse[1](fine + functional.interpolate(middle, scale_factor=2.0))
+        middle = self.fuse[2](middle + self.shrink[0](fine))
+        coarse = self.fuse[3](coarse + self.shrink[1](middle))
+        return [fine, middle, coarse]
+
+
+class PostureNetwork(nn.Module):
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.layout = layout
+        self.backbone = (
+            MobileNetV4() if layout.backbone == "mobilenet" else LightSpd(layout.kernel, layout.eca)
+        )
+        width = 80 if layout.backbone == "mobilenet" else 64
+        self.neck = PathAggregation(self.backbone.widths, width)
+        heads = [nn.Conv2d(width, 5 + layout.classes, 1) for _ in STRIDES]
+        for head in heads:
+            assert head.bias is not None
+            nn.init.normal_(head.weight, std=0.01)
+            nn.init.zeros_(head.bias)
+            head.bias.data[4] = -4  # few cells hold a pig
+        self.heads = nn.ModuleList(heads)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """For each cell: its box in pixels, the logit that it is a pig, and posture logits."""
+        maps = self.neck(self.backbone((images - 0.45) / 0.225))
+        with torch.autocast(images.device.type, enabled=False):
+            outputs = [head(one.float()) for head, one in zip(self.heads, maps, strict=True)]
+            rows = torch.cat([output.flatten(2) for output in outputs], 2).transpose(1, 2)
+            cells = images.new_tensor(grid_cells(int(images.shape[2]), int(images.shape[3])))
+            reach = rows[..., :4].clamp(max=4).exp() * (2 * cells[:, 2:])
+            corners = [cells[:, :2] - reach[..., :2], cells[:, :2] + reach[..., 2:]]
+            return torch.cat([*corners, rows[..., 4:]], 2)
+
+    def predict(self, images: Tensor) -> Tensor:
+        rows = self(images)
+        return torch.cat([rows[..., :4], rows[..., 4:5].sigmoid(), rows[..., 5:].softmax(2)], 2)

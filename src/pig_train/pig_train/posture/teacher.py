@@ -1,0 +1,108 @@
+"""A fine-tuned DINOv2 that gives soft postures to boxes that have none (model-labelled)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from pig_core.images import read_image
+from pig_train.loop import Schedule, fit, mixed_precision, to_device
+from pig_train.posture.appearance import flip_and_turn, vary_appearance
+from pig_train.posture.data import Crop, Frame, allowed_postures, in_pixels
+from pig_vision.detector import PADDING_GREY, network_input
+
+PRETRAINED = "facebook/dinov2-small"
+_SIDE = 126
+_FROZEN_BLOCKS = 5
+_BATCH = 24
+
+
+class Teacher(nn.Module):
+    def __init__(self, classes: int) -> None:
+        from transformers import Dinov2Model  # slow to import, and needed nowhere else
+
+        super().__init__()
+        self.backbone = Dinov2Model.from_pretrained(PRETRAINED)
+        self.backbone.embeddings.requires_grad_(False)
+        self.backbone.encoder.layer[:_FROZEN_BLOCKS].requires_grad_(False)
+        self.head = nn.Linear(2 * self.backbone.config.hidden_size, classes)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, images: np.ndarray) -> Tensor:
+        with mixed_precision():
+            pixels = (to_device(network_input(images)) - 0.45) / 0.225
+            tokens = self.backbone(pixels).last_hidden_state
+        logits: Tensor = self.head(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).float())
+        return logits
+
+    @torch.no_grad()
+    def judge(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        return self(np.stack([_square(picture) for picture in pictures])).softmax(1).cpu().numpy()
+
+
+def _square(picture: np.ndarray, degrees: float = 0, zoom: float = 1) -> np.ndarray:
+    """Padded, not stretched: a standing pig is told by its narrowness."""
+    height, width = picture.shape[:2]
+    scale = zoom * _SIDE / max(height, width)
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, scale)
+    matrix[:, 2] += (_SIDE - width) / 2, (_SIDE - height) / 2
+    return cv2.warpAffine(picture, matrix, (_SIDE, _SIDE), borderValue=(PADDING_GREY,) * 3)
+
+
+def _varied(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    shrink = min(1, rng.uniform(56, 180) / max(picture.shape[:2]))
+    picture = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    picture = vary_appearance(flip_and_turn(picture, rng), rng)
+    return _square(picture, rng.uniform(-20, 20) * (rng.random() < 0.5), rng.uniform(0.88, 1.12))
+
+
+def cut_out_boxes(frame: Frame) -> list[np.ndarray]:
+    image = read_image(frame.path)
+    corners = in_pixels(frame.boxes.clip(0, 0.995), image).astype(int)
+    return [image[y1 : y2 + 1, x1 : x2 + 1].copy() for x1, y1, x2, y2 in corners]
+
+
+def train_teacher(
+    frames: Sequence[Frame],
+    crops: Sequence[Crop],
+    classes: tuple[str, ...],
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+) -> Teacher:
+    examples = [Crop(crop.image, crop.label, "crops") for crop in crops] + [
+        Crop(picture, label, frame.scene)
+        for frame in frames
+        if set(frame.labels) - {"pig"}
+        for picture, label in zip(cut_out_boxes(frame), frame.labels, strict=True)
+        if label != "pig"
+    ]
+    # Rare postures and small scenes are drawn more often than their share, short of equally.
+    group_sizes = Counter((example.scene, example.label) for example in examples)
+    odds = np.array([group_sizes[example.scene, example.label] ** -0.4 for example in examples])
+    torch.manual_seed(seed)
+    teacher = Teacher(len(classes))
+
+    def batch_loss(rng: np.random.Generator) -> Tensor:
+        batch = [examples[i] for i in rng.choice(len(examples), _BATCH, p=odds / odds.sum())]
+        scores = teacher(np.stack([_varied(one.image, rng) for one in batch])).log_softmax(1)
+        allowed = to_device(allowed_postures([one.label for one in batch], classes))
+        return -0.95 * (scores + allowed.log()).logsumexp(1).mean() - 0.05 * scores.mean()
+
+    fit(teacher, batch_loss, Schedule(steps, 7e-5, 0.05, seed), checkpoint, len(examples))
+    return teacher
+
+
+def label_boxes(teacher: Teacher, frames: Sequence[Frame], classes: Sequence[str]) -> np.ndarray:
+    """A row of posture scores for every box of every frame, within what its own label allows."""
+    rows = []
+    for frame in tqdm(frames, "labelling", mininterval=2):
+        if frame.labels:
+            scores = teacher.judge(cut_out_boxes(frame)) * allowed_postures(frame.labels, classes)
+            rows.append(scores / scores.sum(axis=1, keepdims=True))
+    return np.vstack(rows)

@@ -1,0 +1,141 @@
+"""`pig-monitor train posture`: from labelled folders to a model file."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from pig_core.errors import InputError
+from pig_core.model import ModelInfo
+from pig_train.export import save_model
+from pig_train.layers import count_parameters
+from pig_train.loop import Schedule, fit, mixed_precision, to_device
+from pig_train.posture import data, metrics, teacher
+from pig_train.posture.backbones import MOBILENET_WEIGHTS, MobileNetV4
+from pig_train.posture.loss import Assignment, detection_loss
+from pig_train.posture.network import INPUT_SHAPE, Layout, PostureNetwork
+from pig_train.posture.tiles import TileMaker
+from pig_vision.detector import Detector, network_input
+
+
+@dataclass(frozen=True)
+class Recipe:
+    layout: Layout = Layout()
+    steps: int = 18_000
+    seed: int = 0
+    assignment: Assignment = "aligned"
+    learning_rate: float = 1.5e-3
+    weight_decay: float = 0.04
+    box_gain: float = 4.0
+    posture_gain: float = 0.7
+    zoom: float = 0.45
+    paste_odds: float = 0.4
+
+
+@dataclass
+class TrainingSet:
+    classes: tuple[str, ...]
+    frames: list[data.Frame]
+    postures: np.ndarray  # a row for each box of `frames`
+    crops: list[data.Crop]
+    validation: list[data.Frame]
+    taught: bool
+    fingerprint: str
+
+
+def prepare(
+    folders: Sequence[Path],
+    crop_folder: Path | None,
+    incomplete: Collection[str],
+    teacher_steps: int,
+    checkpoints: Path,
+) -> TrainingSet:
+    everything = [frame for folder in folders for frame in data.read_frames(folder, incomplete)]
+    scenes = {frame.scene for frame in everything}
+    if unknown := sorted(set(incomplete) - scenes):
+        raise InputError(f"no scene is named {unknown[0]}; found {', '.join(sorted(scenes))}")
+    frames, validation = data.split_validation(everything)
+    crops = data.split_validation(data.read_crops(crop_folder))[0] if crop_folder else []
+    classes = data.labelled_classes(frames, crops)
+    if not classes:
+        raise InputError("no pig is labelled in these folders")
+    labels = [label for frame in frames for label in frame.labels]
+    digest = hashlib.sha256(repr((labels, len(crops), teacher_steps)).encode())
+    digest.update(np.vstack([frame.boxes for frame in frames]).tobytes())
+    fingerprint = digest.hexdigest()[:12]
+
+    postures = data.allowed_postures(labels, classes)
+    taught = teacher_steps > 0 and bool((postures.sum(axis=1) > 1).any())
+    if taught:
+        cache = checkpoints / f"teacher-labels-{fingerprint}.npy"
+        if not cache.exists():
+            checkpoint = checkpoints / f"teacher-{fingerprint}.pt"
+            model = teacher.train_teacher(frames, crops, classes, teacher_steps, 0, checkpoint)
+            np.save(cache, teacher.label_boxes(model, frames, classes))
+        postures = np.load(cache)
+    # Unboxed pigs would count as false alarms.
+    validation = [frame for frame in validation if frame.complete]
+    return TrainingSet(classes, frames, postures, crops, validation, taught, fingerprint)
+
+
+def train(examples: TrainingSet, recipe: Recipe, out: Path) -> list[metrics.Judged]:
+    """Write the model to `out`; return how it did on the validation frames."""
+    cv2.setNumThreads(0)  # tiles are too small to share out
+    torch.manual_seed(recipe.seed)
+    network = PostureNetwork(replace(recipe.layout, classes=len(examples.classes)))
+    pretrained = [teacher.PRETRAINED] if examples.taught else []
+    if isinstance(network.backbone, MobileNetV4):
+        network.backbone.load_pretrained()
+        pretrained.append(MOBILENET_WEIGHTS)
+    maker = TileMaker(
+        examples.frames, examples.postures, examples.crops, examples.classes, recipe.zoom, recipe.paste_odds
+    )
+
+    def batch_loss(rng: np.random.Generator) -> Tensor:
+        # Small tiles give more variety for the time; whole inputs teach the large pigs.
+        count, height, width = (8, *INPUT_SHAPE[2:]) if rng.random() < 0.3 else (16, 256, 256)
+        tiles = [maker.make(width, height, rng) for _ in range(count)]
+        with mixed_precision():
+            rows = network(to_device(network_input(np.stack([tile.image for tile in tiles]))))
+        return detection_loss(rows, tiles, recipe.assignment, recipe.box_gain, recipe.posture_gain)
+
+    schedule = Schedule(recipe.steps, recipe.learning_rate, recipe.weight_decay, recipe.seed)
+    checkpoint = out.parent / "checkpoints" / f"{out.stem}.pt"
+    fit(network, batch_loss, schedule, checkpoint, (recipe, examples.fingerprint))
+    return export(network, examples, recipe, pretrained, out)
+
+
+def export(
+    network: PostureNetwork, examples: TrainingSet, recipe: Recipe, pretrained: list[str], out: Path
+) -> list[metrics.Judged]:
+    info = ModelInfo(
+        kind="posture",
+        classes=list(examples.classes),
+        input="RGB from 0 to 1, channels first, scaled into the top left of a grey canvas",
+        thresholds={"score": 0.35, "nms_iou": 0.6},
+        provenance={
+            "recipe": asdict(replace(recipe, layout=network.layout)),
+            "parameters": count_parameters(network),
+            "frames": Counter(frame.scene for frame in examples.frames),
+            "crops": Counter(crop.label for crop in examples.crops),
+            "postures_model_labelled": examples.taught,
+            "pretrained": pretrained,
+        },
+    )
+    save_model(network, asdict(network.layout), INPUT_SHAPE, info, out)
+    judged = metrics.judge(Detector(out), examples.validation)
+    if any(picture.labels for picture in judged):
+        # A new barn scores lower than a known one, so take the lowest threshold near the best.
+        thresholds = np.arange(0.2, 0.7, 0.01)
+        f1 = metrics.pig_f1(judged, thresholds)
+        info.thresholds["score"] = round(float(thresholds[f1 >= f1.max() - 0.01][0]), 2)
+        ap50, ap = metrics.pig_precision(judged)
+        info.provenance["validation"] = {"frames": len(judged), "ap50": ap50, "ap50_95": ap}
+        save_model(network, asdict(network.layout), INPUT_SHAPE, info, out)
+    return judged

@@ -1,0 +1,167 @@
+"""`pig-monitor train sound`: the detector, then the classifier: trained, pruned, fine-tuned."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pig_audio.classifier import Classifier
+from pig_audio.features import CHUNK_FRAMES, VAD_FEATURES, VadFeatures, spectrogram
+from pig_audio.vad import OFFSETS, REACH
+from pig_core.errors import InputError
+from pig_core.labels import NOISE, sound_kind
+from pig_core.model import Model, ModelInfo
+from pig_train.export import save_model
+from pig_train.layers import count_parameters
+from pig_train.loop import Schedule, fit, mixed_precision, to_device
+from pig_train.sound import data, mnasnet
+from pig_train.sound.acam import Acam
+from pig_train.sound.data import Clip
+from pig_train.sound.mixing import Mixer
+from pig_train.sound.pruning import prune
+from pig_train.sound.scoring import segments_of
+
+BATCH = 32
+_FALSE_ALARM_SHARE = 0.03  # of the validation noise clips, for coughs and screams together
+
+Example = Callable[[np.random.Generator], tuple[np.ndarray, int]]
+
+
+def prepare(
+    folders: Sequence[Path], relabel: dict[str, str]
+) -> tuple[list[Clip], list[Clip]]:
+    """Training and validation clips. `relabel` maps the start of a name to a class, or to ''."""
+    clips = [clip for folder in folders for clip in data.read_clips(folder)]
+    for prefix, label in relabel.items():
+        if not any(clip.name.startswith(prefix) for clip in clips):
+            raise InputError(f"no clip's name starts with '{prefix}'")
+        clips = [replace(c, label=label) if c.name.startswith(prefix) else c for c in clips]
+    clips = [clip for clip in clips if clip.label]
+    if len({clip.label for clip in clips}) < 2:
+        raise InputError("a classifier needs at least two class folders")
+    return data.split_validation(clips)
+
+
+def fingerprint(clips: Sequence[Clip]) -> str:
+    listing = [(clip.name, clip.label, len(clip.samples)) for clip in clips]
+    return hashlib.sha256(repr(listing).encode()).hexdigest()
+
+
+def _scene_windows(mixer: Mixer, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    audio, active = mixer.scene(rng.uniform(0.5, 2) if rng.random() < 0.3 else 10, rng)
+    features = VadFeatures()
+    rows = np.vstack([*features.push(audio), *features.finish()])[: len(active)]
+    # Neighbouring windows are near copies, so a few of each scene will do.
+    frames = rng.integers(len(rows), size=30 + len(rows) // 4)[:, None] + REACH + OFFSETS
+    return np.pad(rows, ((REACH, REACH), (0, 0)))[frames], np.pad(active, REACH)[frames]
+
+
+def train_vad(clips: Sequence[Clip], steps: int, seed: int, out: Path) -> None:
+    mixer = Mixer(clips)
+    torch.manual_seed(seed)
+    network = Acam()
+
+    def batch_loss(rng: np.random.Generator) -> Tensor:
+        scenes = [_scene_windows(mixer, rng) for _ in range(4)]
+        windows, active = (to_device(np.concatenate(part)) for part in zip(*scenes, strict=True))
+        with mixed_precision():
+            logits = network(windows)
+        weights = logits.new_tensor([0.3, 0.5, 1, 3, 1.5, 0.5, 0.3]).float()
+        return functional.binary_cross_entropy_with_logits(logits.float(), active.float(), weights)
+
+    schedule = Schedule(steps, 3e-3, 0.05, seed)
+    fit(network, batch_loss, schedule, out.parent / "checkpoints" / f"{out.stem}.pt", fingerprint(clips))
+    info = ModelInfo(
+        kind="vad",
+        classes=["sound"],
+        input="10 windows of 7 frames of pig_audio.features.VadFeatures",
+        thresholds={"sound": 0.75},
+        provenance=_provenance(network, clips, steps=steps, seed=seed),
+    )
+    save_model(network, {}, (CHUNK_FRAMES, len(OFFSETS), VAD_FEATURES), info, out)
+
+
+def varied_examples(mixer: Mixer) -> Example:
+    def example(rng: np.random.Generator) -> tuple[np.ndarray, int]:
+        label = mixer.pick_label(rng, 0.46)
+        picture = spectrogram(mixer.segment(label, rng))
+        if rng.random() < 0.4:  # no single band may carry the decision
+            band = rng.integers(len(picture))
+            masked = picture[band : band + rng.integers(1, 16)]
+            masked[:] = picture.mean(axis=0)
+        return picture, mixer.classes.index(label)
+
+    return example
+
+
+def fit_classifier(
+    network: mnasnet.MnasNet, example: Example, schedule: Schedule, checkpoint: Path, settings: object
+) -> None:
+    def batch_loss(rng: np.random.Generator) -> Tensor:
+        pictures, labels = zip(*(example(rng) for _ in range(BATCH)), strict=True)
+        with mixed_precision():
+            logits = network(to_device(np.stack(pictures)[:, None]))
+        wanted = to_device(np.array(labels))
+        return functional.cross_entropy(logits.float(), wanted, label_smoothing=0.03)
+
+    fit(network, batch_loss, schedule, checkpoint, (network.layout, settings))
+
+
+def train_classifier(
+    clips: Sequence[Clip], validation: Sequence[Clip], vad: Model, steps: int, seed: int, out: Path
+) -> None:
+    """A fifth of the steps go to the whole network, the rest to what pruning leaves of it."""
+    mixer = Mixer(clips)
+    torch.manual_seed(seed)
+    network = mnasnet.MnasNet(mnasnet.Layout.published(len(mixer.classes), stacked=True))
+    whole_steps = max(1, steps // 5)
+    for stage, count in (("whole", whole_steps), ("pruned", max(1, steps - whole_steps))):
+        network = prune(network) if stage == "pruned" else network
+        checkpoint = out.parent / "checkpoints" / f"{out.stem}-{stage}.pt"
+        schedule = Schedule(count, 3e-3, 0.05, seed + (stage == "pruned"))
+        fit_classifier(network, varied_examples(mixer), schedule, checkpoint, fingerprint(clips))
+    provenance = _provenance(network, clips, steps=steps, seed=seed)
+    save_classifier(network, mixer.classes, {}, provenance, out)
+    thresholds = choose_thresholds(vad, Classifier(out), validation)
+    save_classifier(network, mixer.classes, thresholds, provenance, out)
+
+
+def save_classifier(
+    network: mnasnet.MnasNet,
+    classes: Sequence[str],
+    thresholds: dict[str, float],
+    provenance: dict[str, Any],
+    out: Path,
+) -> None:
+    info = ModelInfo(
+        kind="sound",
+        classes=list(classes),
+        input="one 128x128 pig_audio.features.spectrogram",
+        thresholds=thresholds,
+        provenance=provenance,
+    )
+    save_model(network, asdict(network.layout), mnasnet.INPUT_SHAPE, info, out)
+
+
+def choose_thresholds(vad: Model, classifier: Classifier, clips: Sequence[Clip]) -> dict[str, float]:
+    """The lowest score, from 0.5 up, that few of the validation noise clips reach."""
+    alarms = {"cough", "scream"} & set(map(sound_kind, classifier.classes))
+    worst = []
+    for clip in clips:
+        if clip.label == NOISE:
+            verdicts = [classifier.classify(one.samples) for one in segments_of(vad, clip.samples)]
+            worst.append(max((v.score for v in verdicts if sound_kind(v.label) in alarms), default=0))
+    reached = np.quantile(worst, 1 - _FALSE_ALARM_SHARE, method="higher") if worst else 0
+    return dict.fromkeys(sorted(alarms), round(float(np.clip(reached + 0.01, 0.5, 0.9)), 2))
+
+
+def _provenance(network: torch.nn.Module, clips: Sequence[Clip], **recipe: int) -> dict[str, Any]:
+    clip_counts = Counter(clip.label for clip in clips)
+    return {"parameters": count_parameters(network), "clips": clip_counts, "recipe": recipe}

@@ -1,0 +1,17 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="pig_train",
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/pig_train"]),
+        ("share/pig_train", ["package.xml"]),
+    ],
+    entry_points={
+        "pig_monitor.commands": [
+            "train = pig_train.cli:train",
+            "evaluate = pig_train.cli:evaluate",
+        ]
+    },
+)

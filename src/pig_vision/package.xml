@@ -1,0 +1,21 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>pig_vision</name>
+  <version>0.1.0</version>
+  <description>Camera and posture nodes, with their model.</description>
+  <maintainer email="maintainers@pig-monitor.invalid">The pig_monitor maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>pig_core</exec_depend>
+  <exec_depend>pig_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Finding pigs and their postures in pictures."""

@@ -1,0 +1,100 @@
+"""Pictures from a camera, a stream, a file or the simulator, thinned and scaled down."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import cv2
+import numpy as np
+
+from pig_core.config import Camera
+from pig_core.errors import InputError
+from pig_core.images import shrink_to
+from pig_core.media import to_bgr, video_frames
+from pig_core.sources import Pace, SourceKind
+from pig_vision.simulated_pen import SimulatedPen
+
+_MAX_LAG_S = 3.0
+# A frame's time in its source, and the conversion that only the frames in use pay for.
+_Frames = Iterator[tuple[float, Callable[[], np.ndarray]]]
+
+
+class Thinner:
+    """Picks `fps` frames a second on average, from any faster stream."""
+
+    def __init__(self, fps: float) -> None:
+        self._period_s, self._due_s = 1 / fps, -np.inf
+
+    def wants(self, time_s: float) -> bool:
+        early_s = self._due_s - time_s
+        # A little early is on time, or a source at just this rate would lose frames to jitter.
+        if min(0.02, self._period_s / 10) < early_s <= 2 * self._period_s:
+            return False
+        in_step = abs(early_s) < self._period_s
+        self._due_s = (self._due_s if in_step else time_s) + self._period_s
+        return True
+
+
+def _decoded(camera: Camera) -> _Frames:
+    for time_s, frame in video_frames(camera.source):
+        yield time_s, partial(to_bgr, frame, camera.longest_side)
+
+
+def _looped(camera: Camera) -> _Frames:
+    offset_s = 0.0
+    while True:
+        time_s, count = 0.0, 0
+        for time_s, picture in _decoded(camera):
+            count += 1
+            yield offset_s + time_s, picture
+        if not count:
+            raise InputError(f"{camera.source}: holds no picture")
+        offset_s += time_s * count / (count - 1) if time_s > 0 else 1 / camera.fps
+
+
+def _simulated(camera: Camera, seed: int) -> _Frames:
+    pen = SimulatedPen(seed)
+    for index in itertools.count():
+        time_s = index / camera.fps
+        yield time_s, partial(shrink_to, pen.draw(time_s)[0], camera.longest_side)
+
+
+def _gstreamer(camera: Camera) -> _Frames:
+    if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
+        raise InputError("this OpenCV has no GStreamer; use the system's python3-opencv")
+    timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 10_000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
+    pipeline = cv2.VideoCapture(camera.source.removeprefix("gstreamer:"), cv2.CAP_GSTREAMER, timeouts)
+    try:
+        while (image := pipeline.read()[1]) is not None:
+            yield time.monotonic(), partial(shrink_to, image, camera.longest_side)
+    finally:
+        pipeline.release()
+    raise InputError("the GStreamer pipeline gives no picture; it must end in BGR and an appsink")
+
+
+def capture(
+    camera: Camera, now: Callable[[], float], stopping: threading.Event, seed: int = 0
+) -> Iterator[tuple[float, np.ndarray | None]]:
+    """The capture time and picture of each frame that is due; None for one that came too late."""
+    recorded = camera.kind in (SourceKind.FILE, SourceKind.SIMULATED)
+    if camera.kind is SourceKind.SIMULATED:
+        frames = _simulated(camera, seed)
+    else:
+        read = {SourceKind.FILE: _looped, SourceKind.GSTREAMER: _gstreamer}.get(camera.kind, _decoded)
+        frames = read(camera)
+    pace, thinner, least_delay_s = Pace(stopping), Thinner(camera.fps), np.inf
+    for time_s, picture in frames:
+        if stopping.is_set():
+            return
+        # The least delay seen stands for none; it creeps up to allow for a slow camera clock.
+        least_delay_s = min(least_delay_s + 1e-4, time.monotonic() - time_s)
+        if not thinner.wants(time_s):
+            continue
+        if recorded:
+            pace.wait_until(time_s)
+        lag_s = pace.behind_s(time_s) if recorded else time.monotonic() - time_s - least_delay_s
+        if lag_s > 3 * _MAX_LAG_S:
+            raise InputError("the picture fell far behind, so it is being opened again")
+        yield now() - max(0, lag_s), picture() if lag_s <= _MAX_LAG_S else None

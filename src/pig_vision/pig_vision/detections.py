@@ -1,0 +1,44 @@
+"""The pigs of one picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+UNTRACKED = -1
+
+
+@dataclass(frozen=True)
+class Detections:
+    classes: tuple[str, ...]
+    boxes: np.ndarray  # (n, 4), in the picture's own pixels
+    scores: np.ndarray  # (n,), that the box is a pig
+    posture_scores: np.ndarray  # (n, classes), each row summing to one
+    track_ids: np.ndarray  # (n,)
+
+    @classmethod
+    def empty(cls, classes: tuple[str, ...]) -> Detections:
+        return cls(
+            classes,
+            np.zeros((0, 4), np.float32),
+            np.zeros(0, np.float32),
+            np.zeros((0, len(classes)), np.float32),
+            np.zeros(0, int),
+        )
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, chosen: np.ndarray) -> Detections:
+        return replace(
+            self,
+            boxes=self.boxes[chosen],
+            scores=self.scores[chosen],
+            posture_scores=self.posture_scores[chosen],
+            track_ids=self.track_ids[chosen],
+        )
+
+    @property
+    def postures(self) -> list[str]:
+        return [self.classes[index] for index in self.posture_scores.argmax(axis=1)]

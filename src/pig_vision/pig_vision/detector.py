@@ -1,0 +1,73 @@
+"""From a picture of any size to one box and one posture for each pig."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pig_core.model import Model, Provider
+from pig_vision import geometry
+from pig_vision.detections import UNTRACKED, Detections
+
+SHIPPED_MODEL = Path(__file__).parent / "models" / "posture.onnx"
+PADDING_GREY = 114
+_MAX_CANDIDATES = 1000
+_VOTING_IOU = 0.7
+
+
+def fit_into(image: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The picture scaled into the top left of a padded canvas, and its scale in x and y."""
+    scale = min(width / image.shape[1], height / image.shape[0])
+    size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
+    # Linear sampling aliases on slatted floors once it shrinks by more than two.
+    method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+    canvas = np.full((height, width, 3), PADDING_GREY, np.uint8)
+    canvas[: size[1], : size[0]] = cv2.resize(image, size, interpolation=method)
+    return canvas, np.array([size[0] / image.shape[1], size[1] / image.shape[0]], np.float32)
+
+
+def network_input(images: np.ndarray) -> np.ndarray:
+    """(n, height, width, 3) BGR bytes as (n, 3, height, width) RGB from 0 to 1."""
+    planes = np.ascontiguousarray(images.transpose(0, 3, 1, 2)[:, ::-1])
+    return np.multiply(planes, np.float32(1 / 255), dtype=np.float32)
+
+
+def suppress(rows: np.ndarray, classes: tuple[str, ...], iou: float) -> Detections:
+    """NMS across postures. Rows are box, score, posture scores; close runners-up vote on both."""
+    rows = rows[np.argsort(-rows[:, 4])[:_MAX_CANDIDATES]]
+    if not len(rows):
+        return Detections.empty(classes)
+    boxes, scores = rows[:, :4], rows[:, 4]
+    corner_and_size = np.hstack([boxes[:, :2], geometry.sizes(boxes)])
+    kept = np.asarray(cv2.dnn.NMSBoxes(corner_and_size.tolist(), scores.tolist(), 0, iou), int)
+    votes = (geometry.iou(boxes[kept], boxes) >= _VOTING_IOU) * scores**2
+    votes[np.arange(len(kept)), kept] = scores[kept] ** 2
+    merged = votes @ rows / votes.sum(axis=1, keepdims=True)
+    untracked = np.full(len(kept), UNTRACKED)
+    return Detections(classes, merged[:, :4], scores[kept], merged[:, 5:], untracked)
+
+
+class Detector:
+    def __init__(
+        self, path: Path | None = None, provider: Provider = "cpu", threads: int = 1
+    ) -> None:
+        self.model = Model(path or SHIPPED_MODEL, "posture", provider, threads)
+        self.classes = tuple(self.model.info.classes)
+        self.threshold = self.model.info.thresholds["score"]
+
+    def detect(self, image: np.ndarray, floor: float | None = None) -> Detections:
+        """The pigs in a BGR picture that score at least `floor` (default: the model's threshold)."""
+        height, width = self.model.input_shape[2:]
+        # A portrait picture is turned, so that it fills the network's landscape input.
+        turned = image.shape[0] > image.shape[1]
+        canvas, scale = fit_into(cv2.transpose(image) if turned else image, width, height)
+        rows = self.model(network_input(canvas[None]))[0]
+        rows[:, :4] /= np.tile(scale, 2)
+        if turned:
+            rows[:, :4] = rows[:, [1, 0, 3, 2]]
+        floor = self.threshold if floor is None else floor
+        rows = rows[rows[:, 4] >= min(floor, self.threshold / 2)]
+        rows[:, :4] = geometry.clip(rows[:, :4], image.shape[1], image.shape[0])
+        rows = rows[geometry.areas(rows[:, :4]) > 0]
+        found = suppress(rows, self.classes, self.model.info.thresholds["nms_iou"])
+        return found[found.scores >= floor]

@@ -1,0 +1,40 @@
+"""Pictures and detections, to and from their ROS messages."""
+
+import array
+
+import numpy as np
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+
+from pig_core.images import decode_image
+from pig_vision.detections import Detections
+from pig_vision.wire import raw_to_bgr
+
+
+def to_image_message(image: np.ndarray, header: Header) -> Image:
+    height, width = image.shape[:2]
+    message = Image(header=header, height=height, width=width, encoding="bgr8", step=3 * width)
+    message.data = array.array("B", image.tobytes())  # Humble checks `bytes` element by element
+    return message
+
+
+def from_image_message(message: Image | CompressedImage) -> np.ndarray:
+    if isinstance(message, CompressedImage):
+        return decode_image(message.data.tobytes(), "the compressed image")
+    data = memoryview(message.data)
+    return raw_to_bgr(data, message.encoding, message.width, message.height, message.step)
+
+
+def to_detections_message(pigs: Detections, header: Header) -> Detection2DArray:
+    detections = []
+    for (x1, y1, x2, y2), score, posture, track_id in zip(
+        pigs.boxes.tolist(), pigs.scores.tolist(), pigs.postures, pigs.track_ids, strict=True
+    ):
+        result = ObjectHypothesisWithPose()
+        result.hypothesis.class_id, result.hypothesis.score = posture, score
+        detection = Detection2D(header=header, results=[result], id=str(track_id))
+        detection.bbox.center.position.x, detection.bbox.size_x = (x1 + x2) / 2, x2 - x1
+        detection.bbox.center.position.y, detection.bbox.size_y = (y1 + y2) / 2, y2 - y1
+        detections.append(detection)
+    return Detection2DArray(header=header, detections=detections)

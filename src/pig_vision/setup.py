@@ -1,0 +1,18 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="pig_vision",
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/pig_vision"]),
+        ("share/pig_vision", ["package.xml"]),
+    ],
+    package_data={"pig_vision": ["models/*"]},
+    entry_points={
+        "console_scripts": [
+            "camera = pig_vision.nodes.camera:main",
+            "posture = pig_vision.nodes.posture:main",
+        ]
+    },
+)
