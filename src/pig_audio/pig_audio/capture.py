@@ -92,9 +92,9 @@ def _looped(path: str) -> Iterator[tuple[np.ndarray, int]]:
         yield from blocks
 
 
-def _source_blocks(microphone: Microphone) -> Iterator[tuple[np.ndarray, int]]:
+def _source_blocks(microphone: Microphone, number: int) -> Iterator[tuple[np.ndarray, int]]:
     if microphone.kind is SourceKind.SIMULATED:
-        return itertools.chain.from_iterable(map(simulated_room, itertools.count()))
+        return itertools.chain.from_iterable(simulated_room(loop, healthy=number > 0) for loop in itertools.count())
     if microphone.kind is SourceKind.FILE:
         return _looped(microphone.source)
     if microphone.kind is SourceKind.STREAM:
@@ -103,7 +103,7 @@ def _source_blocks(microphone: Microphone) -> Iterator[tuple[np.ndarray, int]]:
 
 
 def capture(
-    microphone: Microphone, now: Callable[[], float], stopping: threading.Event
+    microphone: Microphone, now: Callable[[], float], stopping: threading.Event, number: int = 0
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Each block's capture time and its 16-bit samples.
 
@@ -113,7 +113,7 @@ def capture(
     pace = Pace(stopping) if microphone.kind in (SourceKind.FILE, SourceKind.SIMULATED) else None
     resampler, rate_in, pending = None, 0, np.zeros(0, np.float32)
     stamp, played_s = -np.inf, 0.0
-    for samples, rate in _source_blocks(microphone):
+    for samples, rate in _source_blocks(microphone, number):
         if resampler is None or rate != rate_in:
             resampler, rate_in = soxr.ResampleStream(rate, RATE, 1), rate
         pending = np.concatenate([pending, resampler.resample_chunk(samples)])

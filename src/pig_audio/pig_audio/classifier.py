@@ -7,7 +7,8 @@ import numpy as np
 
 from pig_audio.features import spectrogram
 from pig_core.labels import NOISE, sound_kind
-from pig_core.model import Model, Provider
+from pig_core.model import Model
+from pig_core.providers import Provider
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "sound.onnx"
 

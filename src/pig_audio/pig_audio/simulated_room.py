@@ -35,11 +35,13 @@ def synthesise(label: str, rng: np.random.Generator) -> np.ndarray:
     return scaled.astype(np.float32)
 
 
-def simulated_room(seed: int = 0) -> Iterator[tuple[np.ndarray, int]]:
-    """One loop of the script over a fan, in blocks of 0.1 s."""
+def simulated_room(seed: int = 0, healthy: bool = False) -> Iterator[tuple[np.ndarray, int]]:
+    """One loop of the script over a fan, in blocks of 0.1 s. Healthy pigs mostly grunt."""
     rng = np.random.default_rng(seed)
     audio = np.convolve(rng.normal(0, 0.006, LOOP_S * SAMPLE_RATE), np.ones(4) / 4, "same")
     for second, label in SCRIPT:
+        if healthy and label != "grunt" and seed % 6:
+            continue
         sound = synthesise(label, rng)
         audio[second * SAMPLE_RATE :][: len(sound)] += sound
     for block in audio.astype(np.float32).reshape(-1, SAMPLE_RATE // 10):

@@ -10,10 +10,12 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import tzlocal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from pig_core.model import Provider
+from pig_core.data_dir import DEFAULT_DATA_DIR
+from pig_core.providers import Provider
 from pig_core.sources import SourceKind, source_kind
 
 MAX_HEAD_COUNT = 10_000
+DEFAULT_PORT = 8750
 
 
 def _ros_name(name: str) -> str:
@@ -24,12 +26,15 @@ def _ros_name(name: str) -> str:
     return name
 
 
-def _time_zone(name: str) -> str:
+def local_zone_name() -> str:
+    return str(tzlocal.get_localzone_name() or "UTC")
+
+
+def time_zone(name: str) -> ZoneInfo:
     try:
-        ZoneInfo(name)
+        return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ValueError("expected a time zone such as Europe/Copenhagen") from None
-    return name
 
 
 def minutes_of_day(window: str) -> tuple[int, int]:
@@ -116,6 +121,10 @@ class Alerts(Section):
     )
     sensor_down_after_s: float = Field(30, ge=5, le=3600, description="Without usable data.")
 
+    def cough_limit(self, head_count: int) -> float:
+        # A handful of pigs would otherwise have a limit that one bout exceeds.
+        return self.coughs_per_hour_per_100_head * max(head_count, 20) / 100
+
 
 class Notify(Section):
     urls: list[str] = Field([], description="Apprise URLs. Nothing is sent while there is none.")
@@ -128,13 +137,17 @@ class Notify(Section):
 
 class Dashboard(Section):
     address: str = Field("127.0.0.1", description="To listen on; 0.0.0.0 opens it to the LAN.")
-    port: int = Field(8750, ge=0, le=65535, description="0 takes any free port.")
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="0 takes any free port.")
     password: str | None = Field(None, min_length=8, description="Needed to open it to the LAN.")
     host_names: list[str] = Field([], description="More names that browsers may reach it by.")
 
+    @property
+    def is_open(self) -> bool:
+        return self.address not in ("127.0.0.1", "localhost", "::1")
+
     @model_validator(mode="after")
     def _needs_password(self) -> Dashboard:
-        if self.address not in ("127.0.0.1", "localhost", "::1") and not self.password:
+        if self.is_open and not self.password:
             raise ValueError("expected a password, since this address is open to the network")
         return self
 
@@ -146,8 +159,8 @@ class Evidence(Section):
 
 class Barn(Section):
     name: str = Field("Barn", max_length=100, description="Shown on pages and in notifications.")
-    timezone: Annotated[str, AfterValidator(_time_zone)] = Field(
-        default_factory=lambda: str(tzlocal.get_localzone_name() or "UTC"),
+    timezone: Annotated[str, AfterValidator(lambda name: time_zone(name).key)] = Field(
+        default_factory=local_zone_name,
         description="Of days and hours; else this machine's.",
     )
     network: Literal["local", "robots", "open"] = Field(
@@ -164,6 +177,10 @@ class Barn(Section):
     notify: Notify = Notify()
     dashboard: Dashboard = Dashboard()
     evidence: Evidence = Evidence()
+
+    @property
+    def folder(self) -> Path:
+        return self.data_dir or DEFAULT_DATA_DIR
 
     @property
     def zone(self) -> ZoneInfo:

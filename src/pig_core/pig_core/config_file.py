@@ -1,7 +1,6 @@
 """Reading barn.yaml, with errors that name the file, the key and what was expected."""
 
 import difflib
-import os
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,6 @@ from pig_core.errors import InputError
 from pig_core.sources import SourceKind, source_kind
 
 MAX_CONFIG_BYTES = 1_000_000
-
-
-def default_data_dir() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "pig_monitor"
 
 
 class _Loader(yaml.SafeLoader):

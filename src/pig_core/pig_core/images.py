@@ -48,6 +48,11 @@ def read_image(path: Path) -> np.ndarray:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
+def write_image(path: Path, image: np.ndarray) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+
+
 def shrink_to(image: np.ndarray, longest_side: int) -> np.ndarray:
     scale = longest_side / max(image.shape[:2])
     if scale >= 1:
@@ -56,5 +61,5 @@ def shrink_to(image: np.ndarray, longest_side: int) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def to_jpeg(image: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+def to_jpeg(image: np.ndarray, quality: int = 80) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -8,6 +8,8 @@ LYING = ("lying_belly", "lying_side")
 PARTIAL_POSTURES = {"lying": LYING, "pig": POSTURES}
 
 NOISE = "noise"
+DIAGNOSES = ("cough_mh", "cough_prrs", "cough_pmws")
+SOUNDS = ("cough", "scream", "grunt", NOISE, *DIAGNOSES)
 
 _SPELLINGS = {
     "standing": ("stand", "std", "upright", "walking"),
@@ -33,3 +35,11 @@ def posture_label(name: str) -> str | None:
 def sound_kind(label: str) -> str:
     """A diagnosed cough (cough_prrs, ...) counts as a cough."""
     return "cough" if label.startswith("cough_") else label
+
+
+def sound_label(name: str) -> str:
+    """Our spelling of a data set's sound class; any other class keeps its own name."""
+    label = snake_case(name)
+    if label in ("mh", "prrs", "pmws"):
+        return f"cough_{label}"
+    return next((ours for ours in SOUNDS if label in (f"{ours}s", f"{ours}ing")), label)

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
 
 from pig_core.errors import InputError
+from pig_core.images import check_size
 
 _NETWORK_TIMEOUT_S = 5.0
 
@@ -52,12 +55,32 @@ def to_mono(frame: av.AudioFrame) -> np.ndarray:
     return mono / full_scale - np.float32(samples.dtype.kind == "u")
 
 
+def _whole(container: InputContainer, stream: Any) -> Iterator[Any]:
+    """Every frame of the stream. A file that is cut short raises once the rest is delivered."""
+    is_file = Path(container.name).is_file()
+    first_s, end_s, torn = None, 0.0, False
+    for packet in container.demux(stream):
+        torn = packet.is_corrupt if packet.size else torn
+        if packet.pts is not None:
+            start_s = float(packet.pts * packet.time_base)
+            first_s = start_s if first_s is None else first_s
+            end_s = max(end_s, start_s + float((packet.duration or 0) * packet.time_base))
+        yield from packet.decode()
+    if stream.duration:
+        declared_s, slack_s = float(stream.duration * stream.time_base), 0.2
+    else:  # the container's, which another of its tracks may outlast
+        declared_s, slack_s = (container.duration or 0) / av.time_base, 1.0
+    found_s = end_s - (first_s or 0)
+    if is_file and (torn or declared_s - found_s > slack_s + 0.02 * declared_s):
+        raise InputError(f"{container.name}: is cut short, after {found_s:.1f} s")
+
+
 def audio_blocks(source: str | Path) -> Iterator[tuple[np.ndarray, int]]:
     """Mono samples and their rate, a block at a time."""
     with open_media(source) as container:
         if not container.streams.audio:
             raise InputError(f"{without_secrets(str(source))}: has no sound")
-        for frame in container.decode(audio=0):
+        for frame in _whole(container, container.streams.audio[0]):
             if frame.samples:
                 yield to_mono(frame), frame.sample_rate
 
@@ -68,12 +91,20 @@ def video_frames(source: str | Path) -> Iterator[tuple[float, av.VideoFrame]]:
         if not container.streams.video:
             raise InputError(f"{without_secrets(str(source))}: has no video")
         stream = container.streams.video[0]
+        if stream.codec_context is None:
+            raise InputError(f"{without_secrets(str(source))}: its video is of an unknown kind")
+        check_size(stream.width or 1, stream.height or 1, without_secrets(str(source)))
         stream.thread_count = 1
         rate, first = float(stream.guessed_rate or 25), None
-        for index, frame in enumerate(container.decode(stream)):
+        for index, frame in enumerate(_whole(container, stream)):
             time_s = index / rate if frame.pts is None else frame.time
             first = time_s if first is None else first
             yield time_s - first, frame
+
+
+def shown_size(frame: av.VideoFrame) -> tuple[int, int]:
+    turned = round(frame.rotation / 90) % 2
+    return (frame.height, frame.width) if turned else (frame.width, frame.height)
 
 
 def to_bgr(frame: av.VideoFrame, longest_side: int | None = None) -> np.ndarray:
@@ -82,3 +113,31 @@ def to_bgr(frame: av.VideoFrame, longest_side: int | None = None) -> np.ndarray:
     width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
     image = frame.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray()
     return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
+
+
+class VideoWriter:
+    """H.264, with each picture at its own time. The first picture sets the size."""
+
+    def __init__(self, path: Path, bits_per_s: int | None = None) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._container = av.open(str(path.absolute()), "w")
+        self._stream = self._container.add_stream("libx264", 15, {"preset": "veryfast", "bf": "0", "g": "30"})
+        self._stream.codec_context.time_base = Fraction(1, 1000)
+        self._stream.bit_rate = bits_per_s or 0
+        self._previous_ms = -1
+
+    def add(self, image: np.ndarray, time_s: float) -> None:
+        if self._previous_ms < 0:  # H.264 wants even sides
+            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
+        frame = av.VideoFrame.from_ndarray(image, "bgr24")
+        frame.pts = self._previous_ms = max(self._previous_ms + 1, round(1000 * time_s))
+        frame.time_base = Fraction(1, 1000)
+        self._container.mux(self._stream.encode(frame))
+
+    def __enter__(self) -> "VideoWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._previous_ms >= 0:
+            self._container.mux(self._stream.encode())
+        self._container.close()

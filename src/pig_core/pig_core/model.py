@@ -9,18 +9,12 @@ import onnxruntime
 from pydantic import BaseModel, ValidationError
 
 from pig_core.errors import InputError
+from pig_core.providers import Provider, provider_names, provider_options
 
 METADATA_KEY = "pig_monitor"
 MODEL_FORMAT = 1
 
 ModelKind = Literal["vad", "sound", "posture"]
-Provider = Literal["auto", "tensorrt", "cuda", "cpu"]
-
-_PROVIDERS = {
-    "tensorrt": "TensorrtExecutionProvider",
-    "cuda": "CUDAExecutionProvider",
-    "cpu": "CPUExecutionProvider",
-}
 
 
 class ModelInfo(BaseModel):
@@ -39,25 +33,19 @@ def open_session(
     options.intra_op_num_threads = threads
     # Spinning threads hold every core at 100% while the barn is quiet.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    available = onnxruntime.get_available_providers()
-    if provider == "auto":
-        wanted = [name for name in _PROVIDERS.values() if name in available]
-    elif _PROVIDERS[provider] in available:
-        wanted = [_PROVIDERS[provider]]
-    else:
-        raise InputError(
-            f"the provider '{provider}' is missing; this onnxruntime has {', '.join(available)}"
-        )
+    names = provider_names(provider)
+    wanted = [(name, provider_options(name, model)) for name in names]
     session = onnxruntime.InferenceSession(model, options, providers=wanted)
-    if provider != "auto" and session.get_providers()[0] != wanted[0]:
+    session.disable_fallback()  # or a failing GPU would hand over to the CPU without a word
+    if provider != "auto" and session.get_providers()[0] != names[0]:
         raise InputError(f"the provider '{provider}' is installed but did not start")
     return session
 
 
-class Model:
-    def __init__(
-        self, path: Path, kind: ModelKind, provider: Provider = "cpu", threads: int = 1
-    ) -> None:
+class Network:
+    """Any ONNX file with one input."""
+
+    def __init__(self, path: Path, provider: Provider = "cpu", threads: int = 1) -> None:
         try:
             content = path.read_bytes()
             self._session = open_session(content, provider, threads)
@@ -65,20 +53,43 @@ class Model:
             raise
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise InputError(f"{path}: cannot load the model: {error}") from error
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        try:
-            self.info = ModelInfo.model_validate_json(metadata.get(METADATA_KEY, ""))
-        except ValidationError as error:
-            raise InputError(f"{path}: not a model made by `pig-monitor train`") from error
-        if self.info.format > MODEL_FORMAT:
-            raise InputError(f"{path}: made by a newer pig_monitor; upgrade to use it")
-        if self.info.kind != kind:
-            raise InputError(f"{path}: expected a {kind} model, found a {self.info.kind} model")
-        self.name = f"{path.stem}-{hashlib.sha256(content).hexdigest()[:8]}"
+        self.path = path
+        self.name = f"{path.stem.split('@')[0]}-{hashlib.sha256(content).hexdigest()[:8]}"
         self.provider: str = self._session.get_providers()[0]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._input = self._session.get_inputs()[0]
         self.input_shape: tuple[int, ...] = tuple(self._input.shape)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
+        if self._input.type == "tensor(float16)":
+            batch = batch.astype(np.float16)
         output: np.ndarray = self._session.run(None, {self._input.name: batch})[0]
-        return output
+        return output.astype(np.float32, copy=False)
+
+    def warm_up(self) -> np.ndarray:
+        """The first run is the slow one, and shows whether the model runs at all."""
+        try:
+            return self(np.zeros(self.input_shape, np.float32))
+        except Exception as error:
+            raise InputError(f"{self.path}: the model does not run: {error}") from error
+
+
+def read_info(network: Network, kind: ModelKind) -> ModelInfo:
+    try:
+        info = ModelInfo.model_validate_json(network.metadata.get(METADATA_KEY, ""))
+    except ValidationError as error:
+        raise InputError(f"{network.path}: not a model made by `pig-monitor train`") from error
+    if info.format > MODEL_FORMAT:
+        raise InputError(f"{network.path}: made by a newer pig_monitor; upgrade to use it")
+    if info.kind != kind:
+        raise InputError(f"{network.path}: expected a {kind} model, found a {info.kind} model")
+    return info
+
+
+class Model(Network):
+    """One of our own."""
+
+    def __init__(self, path: Path, kind: ModelKind, provider: Provider = "cpu", threads: int = 1) -> None:
+        super().__init__(path, provider, threads)
+        self.info = read_info(self, kind)
+        self.warm_up()

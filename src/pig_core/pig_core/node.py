@@ -14,6 +14,7 @@ from typing import Any
 import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from pydantic import ValidationError
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -96,7 +97,7 @@ class BarnNode(Node):  # type: ignore[misc]
                 ):
                     raise InputError("a simulated barn and a real one share this namespace")
                 callback(message)
-            except InputError as error:
+            except (InputError, ValidationError) as error:
                 self.warn_throttled(topic, f"dropped a message on {topic}: {error}")
 
         return self.create_subscription(kind, topic, guarded, qos)
@@ -192,12 +193,12 @@ def stop_on_signals() -> threading.Event:
 def spin(
     node_types: Sequence[Any],
     barn: Barn,
+    stopping: threading.Event,
     ros_args: Sequence[str] = (),
     duration_s: float | None = None,
     check: Callable[[], None] = lambda: None,
 ) -> None:
     """Run the nodes in this process until a signal or the duration ends it. `check` may raise."""
-    stopping = stop_on_signals()
     use_network(barn.network == "open" or any(kind.open_to_lan for kind in node_types))
     # rclpy's own handlers would shut the context down before the nodes have flushed.
     rclpy.init(args=list(ros_args), signal_handler_options=SignalHandlerOptions.NO)
@@ -222,10 +223,11 @@ def spin(
 
 def run_node(node_type: Any) -> None:
     """The config is an argument, not a parameter: it sets the network before ROS starts."""
+    stopping = stop_on_signals()
     parser = argparse.ArgumentParser(description=node_type.__doc__)
     parser.add_argument("config", type=Path, help="the barn's YAML file")
     config = parser.parse_args(remove_ros_args(sys.argv)[1:]).config
     try:
-        spin([node_type], load_barn(config), sys.argv)
+        spin([node_type], load_barn(config), stopping, sys.argv)
     except InputError as error:
         sys.exit(f"error: {error}")

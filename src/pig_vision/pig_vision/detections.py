@@ -42,3 +42,7 @@ class Detections:
     @property
     def postures(self) -> list[str]:
         return [self.classes[index] for index in self.posture_scores.argmax(axis=1)]
+
+    def scaled(self, by: np.ndarray) -> Detections:
+        """`by` holds the factors in x and y."""
+        return replace(self, boxes=self.boxes * np.tile(by, 2))

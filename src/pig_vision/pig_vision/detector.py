@@ -5,9 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pig_core.model import Model, Provider
+from pig_core.model import METADATA_KEY, Network, read_info
+from pig_core.providers import Provider
 from pig_vision import geometry
 from pig_vision.detections import UNTRACKED, Detections
+from pig_vision.ultralytics import UltralyticsModel
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "posture.onnx"
 PADDING_GREY = 114
@@ -51,9 +53,11 @@ class Detector:
     def __init__(
         self, path: Path | None = None, provider: Provider = "cpu", threads: int = 1
     ) -> None:
-        self.model = Model(path or SHIPPED_MODEL, "posture", provider, threads)
-        self.classes = tuple(self.model.info.classes)
-        self.threshold = self.model.info.thresholds["score"]
+        self.model = Network(path or SHIPPED_MODEL, provider, threads)
+        self._foreign = None if METADATA_KEY in self.model.metadata else UltralyticsModel(self.model)
+        self.info = self._foreign.info if self._foreign else read_info(self.model, "posture")
+        self.classes, self.threshold = tuple(self.info.classes), self.info.thresholds["score"]
+        self.model.warm_up()
 
     def detect(self, image: np.ndarray, floor: float | None = None) -> Detections:
         """The pigs in a BGR picture that score at least `floor` (default: the model's threshold)."""
@@ -62,6 +66,8 @@ class Detector:
         turned = image.shape[0] > image.shape[1]
         canvas, scale = fit_into(cv2.transpose(image) if turned else image, width, height)
         rows = self.model(network_input(canvas[None]))[0]
+        if self._foreign:
+            rows = self._foreign.to_rows(rows)
         rows[:, :4] /= np.tile(scale, 2)
         if turned:
             rows[:, :4] = rows[:, [1, 0, 3, 2]]
@@ -69,5 +75,5 @@ class Detector:
         rows = rows[rows[:, 4] >= min(floor, self.threshold / 2)]
         rows[:, :4] = geometry.clip(rows[:, :4], image.shape[1], image.shape[0])
         rows = rows[geometry.areas(rows[:, :4]) > 0]
-        found = suppress(rows, self.classes, self.model.info.thresholds["nms_iou"])
+        found = suppress(rows, self.classes, self.info.thresholds["nms_iou"])
         return found[found.scores >= floor]

@@ -16,6 +16,7 @@ POSTURE_COLOURS = {
     "sitting": "#e69f00",
     "mounting": "#d55e00",
 }
+SIMULATED_BANNER = "SIMULATED OR REPLAYED"
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from pig_audio.classifier import Classifier
 from pig_audio.features import SAMPLE_RATE
 from pig_audio.listener import SpanLedger
+from pig_audio.nodes.messages import segment_samples
 from pig_core.config import Barn
 from pig_core.errors import InputError
 from pig_core.hosts import is_read_here
@@ -16,22 +17,13 @@ from pig_core.node import EVENTS, BarnNode, expect_within, run_node, to_seconds
 from pig_msgs.msg import Anomaly, Listening, SoundEvent, SoundSegment
 
 
-def segment_samples(segment: SoundSegment) -> np.ndarray:
-    samples = np.frombuffer(segment.samples, np.float32)
-    expect_within("the sample count", len(samples), 1, 10 * SAMPLE_RATE)
-    expect_within("duration_s", segment.duration_s, 0, 10)
-    if segment.sample_rate != SAMPLE_RATE or not (np.abs(samples) < 1000).all():
-        raise InputError(f"expected samples from -1 to 1 at {SAMPLE_RATE} Hz")
-    return samples
-
-
 class ClassifierNode(BarnNode):
     """Names every sound, and vouches for the spans whose sounds it has all named."""
 
     def __init__(self, barn: Barn) -> None:
         super().__init__("classifier", barn)
         self._slot = ModelSlot(barn, "sound", Classifier, self.get_logger().info)
-        self.every(2, self._slot.refresh)
+        self.every(1, self._slot.refresh)
         self._meter = Meter()
         self._anomalies = self.create_publisher(Anomaly, "barn/anomalies", EVENTS)
         self._sounds, self._listening = {}, {}

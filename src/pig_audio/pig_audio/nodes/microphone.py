@@ -19,15 +19,15 @@ class MicrophoneNode(SourceNode):
 
     def __init__(self, barn: Barn) -> None:
         super().__init__("microphone", barn)
-        for name in self.own(barn.microphones):
+        for number, name in enumerate(self.own(barn.microphones)):
             info = self.create_publisher(AudioInfo, f"barn/{name}/audio_info", LATCHED)
             info.publish(_INFO)
             self.every(5, partial(info.publish, _INFO))  # as audio_capture does
             audio = self.create_publisher(AudioDataStamped, f"barn/{name}/audio_stamped", EVENTS)
-            self.start_reading(name, partial(self._read, name, audio), audio)
+            self.start_reading(name, partial(self._read, name, number, audio), audio)
 
-    def _read(self, name: str, publisher: Any, reader: Reader) -> None:
-        for stamp_s, samples in capture(self.barn.microphones[name], self.now, reader.stopping):
+    def _read(self, name: str, number: int, publisher: Any, reader: Reader) -> None:
+        for stamp_s, samples in capture(self.barn.microphones[name], self.now, reader.stopping, number):
             # Humble checks `bytes` element by element, and an array not at all.
             audio = AudioData(data=array.array("B", samples.tobytes()))
             publisher.publish(AudioDataStamped(header=self.raw_header(stamp_s, name), audio=audio))

@@ -17,8 +17,8 @@ from pig_train.posture.data import Crop, Frame, allowed_postures, in_pixels
 from pig_vision.detector import PADDING_GREY, network_input
 
 PRETRAINED = "facebook/dinov2-small"
-_SIDE = 126
-_FROZEN_BLOCKS = 5
+_SIDE = 98
+_FROZEN_BLOCKS = 7
 _BATCH = 24
 
 
@@ -94,7 +94,7 @@ def train_teacher(
         allowed = to_device(allowed_postures([one.label for one in batch], classes))
         return -0.95 * (scores + allowed.log()).logsumexp(1).mean() - 0.05 * scores.mean()
 
-    fit(teacher, batch_loss, Schedule(steps, 7e-5, 0.05, seed), checkpoint, len(examples))
+    fit(teacher, batch_loss, Schedule(steps, 1.2e-4, 0.05, seed), checkpoint, len(examples))
     return teacher
 
 

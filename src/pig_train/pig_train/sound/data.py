@@ -12,9 +12,10 @@ import numpy as np
 import soxr
 from scipy.ndimage import binary_closing, find_objects, label, uniform_filter1d
 
+from pig_audio.clips import read_samples
 from pig_audio.features import HOP, SAMPLE_RATE, VAD_BANDS, WINDOW, decibels, mel_power
 from pig_core.errors import InputError
-from pig_core.labels import NOISE, snake_case
+from pig_core.labels import NOISE, sound_label
 from pig_core.media import audio_blocks
 
 AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aac", ".aiff"})
@@ -58,13 +59,6 @@ class Clip:
         return [slice(0, len(self.samples))]
 
 
-def read_samples(path: Path) -> np.ndarray:
-    blocks = list(audio_blocks(path))
-    if not blocks:
-        raise InputError(f"{path}: holds no sound")
-    return np.asarray(soxr.resample(np.concatenate([b for b, _ in blocks]), blocks[0][1], SAMPLE_RATE))
-
-
 def read_clips(folder: Path) -> list[Clip]:
     groups = _recording_groups(folder)
     clips = []
@@ -74,7 +68,7 @@ def read_clips(folder: Path) -> list[Clip]:
             if len(samples) < SAMPLE_RATE // 20:
                 raise InputError(f"{path}: is silent, or shorter than 0.05 s")
             group = groups.get(path.resolve(), path.stem)
-            clips.append(Clip(path.stem, snake_case(path.parent.name), group, samples))
+            clips.append(Clip(path.stem, sound_label(path.parent.name), group, samples))
     if not clips:
         raise InputError(f"{folder}: expected a folder of clips for each class, such as cough/")
     return clips

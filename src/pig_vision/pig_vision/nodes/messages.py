@@ -3,13 +3,25 @@
 import array
 
 import numpy as np
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
+from pig_core.config import Barn
 from pig_core.images import decode_image
-from pig_vision.detections import Detections
+from pig_core.node import ANY_DRIVER, NEWEST
+from pig_core.sources import SourceKind
+from pig_vision.detections import UNTRACKED, Detections
 from pig_vision.wire import raw_to_bgr
+
+
+def image_source(barn: Barn, camera: str) -> tuple[type, str, QoSProfile]:
+    """The message type, topic and QoS by which to receive a camera's pictures."""
+    if barn.cameras[camera].kind is not SourceKind.TOPIC:
+        return Image, f"barn/{camera}/image_raw", NEWEST
+    topic = barn.cameras[camera].source.removeprefix("topic:")
+    return CompressedImage if topic.endswith("/compressed") else Image, topic, ANY_DRIVER
 
 
 def to_image_message(image: np.ndarray, header: Header) -> Image:
@@ -38,3 +50,18 @@ def to_detections_message(pigs: Detections, header: Header) -> Detection2DArray:
         detection.bbox.center.position.y, detection.bbox.size_y = (y1 + y2) / 2, y2 - y1
         detections.append(detection)
     return Detection2DArray(header=header, detections=detections)
+
+
+def from_detections_message(message: Detection2DArray) -> Detections:
+    """Without track ids, and with each posture taken as certain."""
+    pigs = [(one.bbox, one.results[0].hypothesis) for one in message.detections if one.results]
+    classes = tuple(sorted({best.class_id for _, best in pigs})) or ("pig",)
+    centres = np.array([(box.center.position.x, box.center.position.y) for box, _ in pigs]).reshape(-1, 2)
+    halves = np.array([(box.size_x, box.size_y) for box, _ in pigs]).reshape(-1, 2) / 2
+    return Detections(
+        classes,
+        np.hstack([centres - halves, centres + halves]),
+        np.array([best.score for _, best in pigs]),
+        np.eye(len(classes))[[classes.index(best.class_id) for _, best in pigs]],
+        np.full(len(pigs), UNTRACKED),
+    )

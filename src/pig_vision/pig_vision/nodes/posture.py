@@ -13,18 +13,10 @@ from pig_core.sources import SourceKind
 from pig_msgs.msg import Anomaly, PenView, Watching
 from pig_vision.capture import Thinner
 from pig_vision.detector import Detector
-from pig_vision.drawing import annotate
-from pig_vision.nodes.messages import from_image_message, to_detections_message, to_image_message
+from pig_vision.drawing import SIMULATED_BANNER, annotate
+from pig_vision.nodes.messages import from_image_message, image_source, to_detections_message, to_image_message
 from pig_vision.picture_health import PictureHealth
 from pig_vision.watcher import Watcher
-
-
-def image_source(barn: Barn, camera: str) -> tuple[type, str, object]:
-    """The message type, topic and QoS by which to receive a camera's pictures."""
-    if barn.cameras[camera].kind is not SourceKind.TOPIC:
-        return Image, f"barn/{camera}/image_raw", NEWEST
-    topic = barn.cameras[camera].source.removeprefix("topic:")
-    return CompressedImage if topic.endswith("/compressed") else Image, topic, ANY_DRIVER
 
 
 class _Channel:
@@ -68,7 +60,7 @@ class _Channel:
         if self._detections.get_subscription_count():
             self._detections.publish(to_detections_message(pigs, message.header))
         if self._annotated.get_subscription_count():
-            banner = "SIMULATED OR REPLAYED" if node.simulated else ""
+            banner = SIMULATED_BANNER * node.simulated
             drawn = annotate(image, pigs, self._polygons.values(), banner)
             self._annotated.publish(to_image_message(drawn, message.header))
 
@@ -80,7 +72,7 @@ class PostureNode(BarnNode):
         super().__init__("posture", barn)
         cv2.setNumThreads(0)  # waking a pool costs more than it saves on pictures this small
         self.slot = ModelSlot(barn, "posture", Detector, self.get_logger().info)
-        self.every(2, self.slot.refresh)
+        self.every(1, self.slot.refresh)
         self.anomalies = self.create_publisher(Anomaly, "barn/anomalies", EVENTS)
         self._channels = [
             _Channel(self, name) for name, camera in barn.cameras.items() if is_read_here(barn, camera)

@@ -1,0 +1,1 @@
+"""Statistics, alerts, the dashboard and the command line."""

@@ -1,0 +1,1 @@
+"""From counts to warnings. Plain logic, which takes time as an argument."""

@@ -1,0 +1,77 @@
+"""What is usual for one microphone or pen, at each hour of the day."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import nbdtrik
+
+from pig_monitor.clock import DAY
+
+# Over one labelled barn day, hourly cough counts varied about twenty times as much as chance.
+_USUAL_BURSTINESS = 20.0
+_PRIOR_HOURS = 12
+_DRIFT = 0.2  # healthy days differ by this share; a steady sensor must not make it an alarm
+_NEIGHBOURS = (0.2, 0.6, 0.2)
+
+
+class Hour(NamedTuple):
+    start: int
+    of_day: int  # local, from 0 to 23
+    exposure: float  # the share of the hour that has data
+    rate: float  # per whole hour
+
+    @property
+    def count(self) -> float:  # type: ignore[override]
+        return self.rate * self.exposure
+
+
+@dataclass(frozen=True)
+class Baseline:
+    rates: np.ndarray  # for each hour of the day
+    burstiness: float  # variance over mean
+
+    def size(self, mean: float) -> float:
+        """The negative binomial's size for a count with that mean."""
+        return mean**2 / ((self.burstiness - 1) * mean + (_DRIFT * mean) ** 2)
+
+    def band(self, hour_of_day: int) -> tuple[float, float]:
+        """Nine healthy hours in ten lie within it."""
+        mean = max(float(self.rates[hour_of_day]), 1e-3)
+        size = self.size(mean)
+        low, high = nbdtrik([0.05, 0.95], size, size / (size + mean))
+        return float(low), float(high)
+
+
+def learn(hours: Sequence[Hour], prior: Baseline | None) -> Baseline:
+    """From healthy hours. `prior` is the same place before a new batch, sensor or model."""
+    start, of_day, exposure, rate = np.array(hours, float).T
+    of_day, counts = of_day.astype(int), rate * exposure
+    mean = counts.sum() / exposure.sum() + 1e-6
+
+    # The rhythm: each hour's own days, steadied by its neighbours and by a day of the prior.
+    prior_shape = np.ones(24) if prior is None else prior.rates / prior.rates.mean()
+    prior_days = 1.0 if prior is None else 3.0
+    heard, listened = (
+        np.convolve(np.pad(np.bincount(of_day, weights, 24), 1, "wrap"), _NEIGHBOURS, "valid")
+        for weights in (counts, exposure)
+    )
+    shape = (heard / mean + prior_days * prior_shape) / (listened + prior_days)
+
+    # The level: a mean in which no day counts for much more than the median one.
+    day = ((start - start[0]) // DAY).clip(0).astype(int)
+    weight = np.bincount(day, shape[of_day] * exposure)
+    levels = np.bincount(day, counts)[weight > 0] / weight[weight > 0]
+    level = np.average(np.minimum(levels, 1.6 * np.median(levels) + 2), weights=weight[weight > 0])
+    if prior is not None:
+        level = (level * exposure.sum() + prior.rates.mean() * _PRIOR_HOURS) / (exposure.sum() + _PRIOR_HOURS)
+    rates = shape * level + 1e-6
+
+    expected = rates[of_day] * exposure
+    spread = np.sum((counts - expected) ** 2) / (expected.sum() + 1)
+    prior_spread = _USUAL_BURSTINESS if prior is None else prior.burstiness
+    burstiness = (spread * exposure.sum() + prior_spread * _PRIOR_HOURS) / (exposure.sum() + _PRIOR_HOURS)
+    return Baseline(rates, max(2.0, float(burstiness)))

@@ -1,0 +1,1 @@
+"""The measurements of `pig-monitor bench`. Each yields lines for people to read."""

@@ -1,0 +1,29 @@
+"""The barn's local hours and days. Times are seconds since 1970, as ROS stamps are."""
+
+from datetime import date, datetime, time, timedelta, tzinfo
+
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+
+
+def minute_start(seconds: float) -> int:
+    return int(seconds // MINUTE) * MINUTE
+
+
+def hour_start(seconds: float, zone: tzinfo) -> int:
+    """Not always a whole UTC hour: India's clocks are half an hour off."""
+    return minute_start(seconds) - MINUTE * datetime.fromtimestamp(seconds, zone).minute
+
+
+def day_span(day: date, zone: tzinfo) -> tuple[int, int]:
+    """Midnight to midnight, which is 23 or 25 hours when the clocks change."""
+    start, end = (datetime.combine(day + timedelta(days), time(), zone) for days in (0, 1))
+    return int(start.timestamp()), int(end.timestamp())
+
+
+def iso(seconds: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(seconds, zone).isoformat(timespec="seconds")
+
+
+def spoken(seconds: float, zone: tzinfo) -> str:
+    moment = datetime.fromtimestamp(seconds, zone)
+    return f"{moment:%a} {moment.day} {moment:%b %H:%M}"

@@ -1,0 +1,1 @@
+"""The sub-commands of `pig-monitor`. Each imports what it needs when it runs, to start fast."""

@@ -1,0 +1,69 @@
+"""Pictures, clips, tables and the report."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.responses import FileResponse, HTMLResponse, Response, StreamingResponse
+
+from pig_audio.clips import read_samples
+from pig_audio.features import HOP, spectrogram
+from pig_core.config import Barn
+from pig_core.images import shrink_to, to_jpeg
+from pig_core.library import labels_of, samples_of
+from pig_monitor import export
+from pig_monitor.clock import DAY
+from pig_monitor.dashboard.barn_pages import known
+from pig_monitor.dashboard.live import Live
+from pig_monitor.report import day_report
+from pig_monitor.store.database import reading
+
+
+def spectrogram_png(path: Path) -> bytes:
+    samples = read_samples(path)
+    levels = spectrogram(samples)[::-1, : max(8, len(samples) // HOP)]
+    picture = cv2.resize((255 * levels**1.5).astype(np.uint8), (384, 192))
+    return cv2.imencode(".png", cv2.applyColorMap(picture, cv2.COLORMAP_INFERNO))[1].tobytes()
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def downloads(barn: Barn, live: Live) -> APIRouter:
+    router = APIRouter()
+    folders = (barn.folder / "evidence", labels_of(barn.folder).folder, samples_of(barn.folder).folder)
+
+    @router.get("/picture/{camera}")
+    def picture(camera: str) -> Response:
+        image = live.picture(known(camera, barn.cameras))
+        return Response(status_code=204) if image is None else Response(to_jpeg(shrink_to(image, 1280)), media_type="image/jpeg")
+
+    @router.get("/media/{name}.{suffix}")
+    def media(name: str, suffix: Literal["wav", "jpg", "png"]) -> Response:
+        """The PNG of a clip is its spectrogram."""
+        paths = (folder / f"{name}.{suffix.replace('png', 'wav')}" for folder in folders if re.fullmatch(r"[\w-]{1,100}", name))
+        if (path := next((path for path in paths if path.is_file()), None)) is None:
+            raise HTTPException(404, "That is no longer kept.")
+        return Response(spectrogram_png(path), media_type="image/png") if suffix == "png" else FileResponse(path)
+
+    @router.get("/download/{table}.csv")
+    def table(table: Literal["sounds", "postures"], days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Response:
+        def pieces() -> Iterator[str]:
+            with reading(barn.folder) as store:
+                yield from export.to_csv(export.TABLES[table](store, live.now() - days * DAY, live.now() + DAY))
+
+        with reading(barn.folder):  # a missing store is an error, not an empty download
+            return StreamingResponse(pieces(), media_type="text/csv", headers=_saved_as(f"{table}.csv"))
+
+    @router.get("/download/report")
+    def report(day: date) -> Response:
+        with reading(barn.folder) as store:
+            return HTMLResponse(day_report(store, day, live.now()), headers=_saved_as(f"report-{day}.html"))
+
+    return router

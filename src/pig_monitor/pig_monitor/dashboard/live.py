@@ -1,0 +1,33 @@
+"""What the pages need from the running barn. The dashboard node provides it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from pig_monitor.status import PenFigures, RoomFigures, SensorFigures
+from pig_monitor.store.rows import Alert
+
+
+@dataclass(frozen=True)
+class Status:
+    rooms: list[RoomFigures]
+    pens: list[PenFigures]
+    sensors: list[SensorFigures]
+
+
+class Live(Protocol):
+    def status(self) -> Status | None:
+        """None while the aggregator is silent."""
+
+    def alerts(self) -> list[Alert]:
+        """Those that are open, worst first."""
+
+    def picture(self, camera: str) -> np.ndarray | None:
+        """The newest annotated frame, if it is fresh. Asking is what keeps them coming."""
+
+    def acknowledge(self, alert_id: str) -> None: ...
+
+    def record_change(self, kind: str, place: str, head_count: int) -> None: ...
+
+    def now(self) -> float: ...

@@ -1,0 +1,65 @@
+"""The web server, on a thread of its own, so that no browser can hold up the barn."""
+
+import errno
+import socket
+import threading
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from pig_core.config import DEFAULT_PORT, Barn, Dashboard
+from pig_core.errors import InputError
+from pig_monitor.dashboard.barn_pages import barn_pages
+from pig_monitor.dashboard.downloads import downloads
+from pig_monitor.dashboard.guard import Guard
+from pig_monitor.dashboard.live import Live
+from pig_monitor.dashboard.review_pages import review_pages
+from pig_monitor.pages import WEB
+
+
+def make_app(barn: Barn, live: Live) -> Guard:
+    app = FastAPI(openapi_url=None)  # its documentation pages would need a CDN
+    for router in (barn_pages(barn, live), downloads(barn, live), review_pages(barn)):
+        app.include_router(router)
+    app.mount("/web", StaticFiles(directory=WEB, follow_symlink=True))
+
+    @app.exception_handler(InputError)
+    def refused(_: Request, error: InputError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.exception_handler(OSError)
+    def disk_failed(_: Request, error: OSError) -> JSONResponse:
+        return JSONResponse({"detail": f"The disk failed: {error.strerror}"}, 507)
+
+    return Guard(app, barn.dashboard)
+
+
+def listen_on(settings: Dashboard) -> socket.socket:
+    """If the default port is taken, as by a second barn, any free one will do."""
+    family = socket.AF_INET6 if ":" in settings.address else socket.AF_INET
+    try:
+        return socket.create_server((settings.address, settings.port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE and settings.port == DEFAULT_PORT:
+            return socket.create_server((settings.address, 0), family=family)
+        raise InputError(f"dashboard: cannot listen on {settings.address}, port {settings.port}: {error.strerror}") from None
+
+
+class Server:
+    def __init__(self, barn: Barn, live: Live) -> None:
+        listener = listen_on(barn.dashboard)
+        address, port = listener.getsockname()[:2]
+        host = socket.gethostname() if address in ("0.0.0.0", "::") else f"[{address}]" if ":" in address else address
+        self.url = f"http://{host}:{port}"
+        settings = uvicorn.Config(
+            make_app(barn, live), lifespan="off", ws="none", log_level="error", limit_concurrency=200, timeout_graceful_shutdown=1, proxy_headers=False
+        )
+        self._server = uvicorn.Server(settings)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        self._thread.join(3)

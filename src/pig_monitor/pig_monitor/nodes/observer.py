@@ -1,0 +1,64 @@
+"""A subscriber that watches a barn from outside, for the benchmarks."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+
+from pig_core.config import Barn
+from pig_core.network import use_network
+from pig_core.node import EVENTS, LATCHED, to_seconds
+from pig_msgs.msg import Anomaly, BarnStatus, Listening, Watching
+
+
+class Observer:
+    def __init__(self, barn: Barn, namespace: str) -> None:
+        use_network(False)
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context)
+        self._node = node = rclpy.create_node("observer", namespace=namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(node)
+        self.cough_delays_s: list[float] = []
+        self._working = False
+        self._frames: list[float] = []
+        self._spans: list[tuple[float, float]] = []
+        node.create_subscription(BarnStatus, "barn/status", self._on_status, LATCHED)
+        node.create_subscription(Anomaly, "barn/anomalies", self._on_anomaly, EVENTS)
+        for name in barn.cameras:
+            node.create_subscription(Watching, f"barn/{name}/watching", lambda frame: self._frames.append(_start(frame)), EVENTS)
+        for name in barn.microphones:
+            node.create_subscription(Listening, f"barn/{name}/listening", lambda span: self._spans.append((_start(span), _start(span) + span.duration_s)), EVENTS)
+
+    def spin(self, seconds: float, until: Callable[[], bool] = bool) -> bool:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not until():
+            self._executor.spin_once(timeout_sec=0.1)
+        return until()
+
+    def all_sensors_work(self) -> bool:
+        return self._working
+
+    def frames_between(self, start: float, end: float) -> int:
+        return sum(start <= taken < end for taken in self._frames)
+
+    def listened_between(self, start: float, end: float) -> float:
+        return sum(max(0, min(end, last) - max(start, first)) for first, last in self._spans)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def _on_status(self, status: BarnStatus) -> None:
+        self._working = all(sensor.working for sensor in status.sensors)
+
+    def _on_anomaly(self, anomaly: Anomaly) -> None:
+        if anomaly.kind == Anomaly.COUGH:
+            self.cough_delays_s.append(time.time() - _start(anomaly) - anomaly.duration_s)
+
+
+def _start(message: Any) -> float:
+    return to_seconds(message.header.stamp)

@@ -1,0 +1,43 @@
+"""What must hold before any node starts."""
+
+from collections.abc import Callable
+
+from pig_audio import vad
+from pig_audio.classifier import Classifier
+from pig_core.config import Barn
+from pig_core.errors import InputError
+from pig_core.hosts import is_main_host
+from pig_core.model import Model, Network
+from pig_core.model_slot import wanted_model
+from pig_core.providers import provider_names
+from pig_monitor.store.archive import check_folder
+from pig_vision.detector import Detector
+
+
+def model_loaders(barn: Barn, on_cpu: bool) -> dict[str, Callable[[], Network]]:
+    provider = "cpu" if on_cpu else barn.models.provider
+    sound: dict[str, Callable[[], Network]] = {
+        "vad": lambda: Model(barn.models.vad or vad.SHIPPED_MODEL, "vad"),
+        "sound": lambda: Classifier(wanted_model(barn, "sound"), provider).model,
+    }
+    posture = {"posture": lambda: Detector(wanted_model(barn, "posture"), provider).model}
+    return (sound if barn.microphones else {}) | (posture if barn.cameras else {})
+
+
+def check_start(barn: Barn, namespace: str) -> None:
+    provider_names(barn.models.provider)
+    for kind, load in model_loaders(barn, on_cpu=True).items():  # a GPU may take minutes
+        try:
+            load()
+        except InputError as error:
+            raise InputError(f"models.{kind}: {error}") from None
+    if is_main_host(barn):
+        check_folder(barn.folder, barn.simulated)
+    if barn.simulated:
+        from pig_monitor.nodes.probe import live_barn_is_running
+
+        if live_barn_is_running(namespace, barn.network == "open"):
+            raise InputError(
+                "a live barn is running in this namespace; give simulated or replayed input "
+                "another namespace, or another ROS_DOMAIN_ID"
+            )

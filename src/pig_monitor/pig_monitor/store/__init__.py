@@ -1,0 +1,1 @@
+"""The barn's record, in SQLite."""

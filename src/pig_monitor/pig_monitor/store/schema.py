@@ -1,0 +1,52 @@
+"""The store's format. A released migration is never edited: add one after it."""
+
+import sqlite3
+
+from pig_core.errors import InputError
+
+# Minutes are ordered by time first, so that a save touches a page or two whatever the barn's size.
+MIGRATIONS = [
+    """
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE sound_minutes (
+        minute INTEGER, microphone TEXT, model TEXT, listened_s REAL NOT NULL,
+        coughs INTEGER, screams INTEGER, classes TEXT NOT NULL,
+        floor_sum REAL NOT NULL, treble_sum REAL NOT NULL,
+        PRIMARY KEY (minute, microphone, model)
+    ) WITHOUT ROWID;
+    CREATE TABLE pen_minutes (
+        minute INTEGER, pen TEXT, model TEXT, head_count INTEGER NOT NULL,
+        frames INTEGER NOT NULL, pigs INTEGER NOT NULL,
+        standing INTEGER, lying_belly INTEGER, lying_side INTEGER, sitting INTEGER,
+        mounting INTEGER, lying INTEGER,
+        movement_sum REAL NOT NULL, movement_frames INTEGER NOT NULL, sharpness_sum REAL NOT NULL,
+        PRIMARY KEY (minute, pen, model)
+    ) WITHOUT ROWID;
+    CREATE TABLE anomalies (
+        time REAL NOT NULL, kind TEXT, label TEXT, sensor TEXT, room TEXT, pen TEXT,
+        duration_s REAL, score REAL
+    );
+    CREATE INDEX anomalies_by_time ON anomalies (time);
+    CREATE TABLE alerts (
+        id TEXT PRIMARY KEY, kind TEXT, severity TEXT, room TEXT, pen TEXT, sensor TEXT,
+        sentence TEXT, opened REAL NOT NULL, closed REAL, acknowledged INTEGER, visited INTEGER
+    );
+    CREATE TABLE changes (time REAL NOT NULL, kind TEXT, place TEXT, head_count INTEGER);
+    """
+]
+
+
+def is_current(connection: sqlite3.Connection, name: str) -> bool:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise InputError(f"{name}: written by a newer pig_monitor (format {version}); upgrade")
+    if version == 0 and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise sqlite3.DatabaseError("it is another program's database")
+    return version == len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Each step is one transaction, so that a power cut leaves a format that can be resumed."""
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

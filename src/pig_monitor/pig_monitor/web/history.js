@@ -1,0 +1,51 @@
+// The room and pen pages: charts over a chosen span, the heat map and the sound level.
+let days = "1";
+const seriesOf = async (kind, place, span) => (await ask(`/api/${kind}/${place}?days=${span}`)).json();
+
+async function drawCharts() {
+  for (const canvas of all("[data-chart]")) {
+    const { chart, place } = canvas.dataset;
+    charts[chart](canvas, await seriesOf(chart, place, days));
+  }
+  for (const table of all(".heat")) {
+    drawHeatMap(table, await seriesOf("sounds", table.dataset.place, days === "30" ? "30" : "7"));
+  }
+}
+
+function drawHeatMap(table, series) {
+  const addRow = (title, cell) => {
+    const row = table.insertRow();
+    row.appendChild(document.createElement("th")).textContent = title;
+    return Array.from({ length: 24 }, () => row.appendChild(document.createElement(cell)));
+  };
+  table.replaceChildren();
+  addRow("", "th").forEach((cell, hour) => (cell.textContent = hour % 6 ? "" : `${hour}:00`));
+  const most = Math.max(10, ...series.coughs_per_hour);
+  let cells;
+  series.coughs_per_hour.forEach((rate, i) => {
+    if (series.day[i] !== series.day[i - 1]) {
+      cells = addRow(series.day[i], "td");
+      cells.forEach((cell) => (cell.style.visibility = "hidden"));
+    }
+    const cell = cells[parseInt(series.clock[i], 10)];
+    cell.style.visibility = "visible";
+    cell.title = `${series.day[i]} ${series.clock[i]}: ${rate === null ? "no data" : `${Math.round(rate)} an hour`}`;
+    if (rate !== null) cell.style.background = `hsl(${30 - 28 * rate / most} 75% ${95 - 62 * rate / most}%)`;
+  });
+}
+
+async function showLevel(meter) {
+  const level = await (await ask(`/api/level/${meter.dataset.room}`)).json();
+  meter.value = level ?? meter.min;
+  $("#level").textContent = level === null ? "no data" : `${Math.round(level)} dB`;
+}
+
+for (const button of all("[data-days]")) {
+  button.addEventListener("click", () => {
+    days = button.dataset.days;
+    for (const other of all("[data-days]")) other.ariaPressed = other === button;
+    drawCharts();
+  });
+}
+repeat(60000, drawCharts);
+for (const meter of all("meter")) repeat(1000, () => showLevel(meter));
