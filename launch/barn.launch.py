@@ -28,9 +28,24 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def _barn(context: LaunchContext) -> list[Any]:
     given = {name: context.launch_configurations[name] for name in _ARGUMENTS}
-    demo, rviz, sim_time = (given[name].lower() == "true" for name in ("demo", "rviz", "use_sim_time"))
-    config, data_dir = (Path(given[name]) if given[name] else None for name in ("config", "data_dir"))
-    plan = make_plan(Options(config, demo, given["audio"], given["video"], data_dir, None, given["namespace"], sim_time))
+    demo, rviz, sim_time = (
+        given[name].lower() == "true" for name in ("demo", "rviz", "use_sim_time")
+    )
+    config, data_dir = (
+        Path(given[name]) if given[name] else None for name in ("config", "data_dir")
+    )
+    plan = make_plan(
+        Options(
+            config,
+            demo,
+            given["audio"],
+            given["video"],
+            data_dir,
+            None,
+            given["namespace"],
+            sim_time,
+        )
+    )
     use_network(plan.barn.network == "open")  # rviz inherits it
     shared = {
         "namespace": given["namespace"],
@@ -39,19 +54,37 @@ def _barn(context: LaunchContext) -> list[Any]:
         "output": "screen",
     }
     actions = [
-        Node(package=node.package, executable=node.executable, arguments=[str(plan.config)], respawn=True, respawn_delay=2.0, **shared)
+        Node(
+            package=node.package,
+            executable=node.executable,
+            arguments=[str(plan.config)],
+            respawn=True,
+            respawn_delay=2.0,
+            **shared,
+        )
         for node in plan.nodes
     ]
     if rviz:
         first_camera = next(iter(plan.barn.cameras), "camera")
         remappings = [("barn/camera/image_annotated", f"barn/{first_camera}/image_annotated")]
         layout = ["-d", str(default_config().with_suffix(".rviz"))]
-        actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, remappings=remappings, **shared))
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=layout,
+                remappings=remappings,
+                **shared,
+            )
+        )
     # At exit, not at shutdown: the nodes are then still saving to a store that may lie in it.
     atexit.register(plan.clean_up)
     return actions
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = [DeclareLaunchArgument(name, description=text, **more) for name, (text, more) in _ARGUMENTS.items()]
+    arguments = [
+        DeclareLaunchArgument(name, description=text, **more)
+        for name, (text, more) in _ARGUMENTS.items()
+    ]
     return LaunchDescription([*arguments, OpaqueFunction(function=_barn)])

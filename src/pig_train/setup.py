@@ -10,8 +10,11 @@ setup(
     ],
     entry_points={
         "pig_monitor.commands": [
-            "train = pig_train.cli:train",
-            "evaluate = pig_train.cli:evaluate",
-        ]
+            "train = pig_train.commands.train:train",
+            "evaluate = pig_train.commands.evaluate:evaluate",
+            "tune = pig_train.commands.tune:tune",
+            "labels = pig_train.commands.labels:labels",
+        ],
+        "pig_monitor.baselines": ["unpruned_mnasnet = pig_train.sound.comparison:write_unpruned"],
     },
 )

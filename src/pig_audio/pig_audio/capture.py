@@ -67,7 +67,9 @@ def _card_blocks(name: str) -> Iterator[tuple[np.ndarray, int]]:
             card = _find_card(name)
             rate = int(card["default_samplerate"])
             channels = min(card["max_input_channels"], 2)
-            stream = sounddevice.InputStream(rate, rate // 20, card["index"], channels, callback=heard)
+            stream = sounddevice.InputStream(
+                rate, rate // 20, card["index"], channels, callback=heard
+            )
             _open_cards.add(stream)
             stream.start()
         while True:
@@ -94,7 +96,9 @@ def _looped(path: str) -> Iterator[tuple[np.ndarray, int]]:
 
 def _source_blocks(microphone: Microphone, number: int) -> Iterator[tuple[np.ndarray, int]]:
     if microphone.kind is SourceKind.SIMULATED:
-        return itertools.chain.from_iterable(simulated_room(loop, healthy=number > 0) for loop in itertools.count())
+        return itertools.chain.from_iterable(
+            simulated_room(loop, healthy=number > 0) for loop in itertools.count()
+        )
     if microphone.kind is SourceKind.FILE:
         return _looped(microphone.source)
     if microphone.kind is SourceKind.STREAM:

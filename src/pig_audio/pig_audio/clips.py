@@ -17,7 +17,9 @@ def to_wav(samples: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
         file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes((samples / max(np.abs(samples).max(), 1e-9) * 26_000).astype("<i2").tobytes())
+        file.writeframes(
+            (samples / max(np.abs(samples).max(), 1e-9) * 26_000).astype("<i2").tobytes()
+        )
     return buffer.getvalue()
 
 
@@ -25,4 +27,6 @@ def read_samples(path: Path) -> np.ndarray:
     blocks = list(audio_blocks(path))
     if not blocks:
         raise InputError(f"{path}: holds no sound")
-    return np.asarray(soxr.resample(np.concatenate([block for block, _ in blocks]), blocks[0][1], SAMPLE_RATE))
+    return np.asarray(
+        soxr.resample(np.concatenate([block for block, _ in blocks]), blocks[0][1], SAMPLE_RATE)
+    )

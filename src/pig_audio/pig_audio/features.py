@@ -30,7 +30,9 @@ def mel_filters(bands: int) -> np.ndarray:
     """(FFT bins, bands) triangles on Slaney's scale, as librosa has them."""
     knee_hz, hz_per_mel, log_step = 1000, 200 / 3, np.log(6.4) / 27
     knee = knee_hz / hz_per_mel
-    mels = np.linspace(LOWEST_HZ / hz_per_mel, knee + np.log(HIGHEST_HZ / knee_hz) / log_step, bands + 2)
+    mels = np.linspace(
+        LOWEST_HZ / hz_per_mel, knee + np.log(HIGHEST_HZ / knee_hz) / log_step, bands + 2
+    )
     edges = np.where(mels < knee, mels * hz_per_mel, knee_hz * np.exp((mels - knee) * log_step))
     bins = np.fft.rfftfreq(FFT, 1 / SAMPLE_RATE)
     triangles = [

@@ -128,8 +128,12 @@ class Alerts(Section):
 
 class Notify(Section):
     urls: list[str] = Field([], description="Apprise URLs. Nothing is sent while there is none.")
-    repeat_minutes: float = Field(30, ge=1, le=1440, description="For unacknowledged severe alerts.")
-    summary_hour: int | None = Field(7, ge=0, le=23, description="Of the daily summary; null for none.")
+    repeat_minutes: float = Field(
+        30, ge=1, le=1440, description="For unacknowledged severe alerts."
+    )
+    summary_hour: int | None = Field(
+        7, ge=0, le=23, description="Of the daily summary; null for none."
+    )
     heartbeat_url: str | None = Field(
         None, pattern="^https?://", description="Fetched every minute while the barn runs."
     )
@@ -166,9 +170,13 @@ class Barn(Section):
     network: Literal["local", "robots", "open"] = Field(
         "local", description="Who can see the ROS traffic."
     )
-    data_dir: Path | None = Field(None, description="Of the store; else ~/.local/share/pig_monitor.")
+    data_dir: Path | None = Field(
+        None, description="Of the store; else ~/.local/share/pig_monitor."
+    )
     replay: bool = Field(False, description="Mark all input as replayed, as for a bag.")
-    main_host: str | None = Field(None, description="The box that aggregates, if there are several.")
+    main_host: str | None = Field(
+        None, description="The box that aggregates, if there are several."
+    )
     rooms: dict[Name, Room] = Field(min_length=1, description="By name.")
     microphones: dict[Name, Microphone] = Field({}, description="By name.")
     cameras: dict[Name, Camera] = Field({}, description="By name.")
@@ -225,7 +233,9 @@ class Barn(Section):
             key = f"rooms.{self.room_of(name)}.pens.{name}"
             _expect_one_of(f"{key}.camera", pen.camera, self.cameras)
             if pen.polygon is None and len(self.pens_seen_by(pen.camera)) > 1:
-                raise ValueError(f"{key}.polygon: expected one, since {pen.camera} sees several pens")
+                raise ValueError(
+                    f"{key}.polygon: expected one, since {pen.camera} sees several pens"
+                )
         for name in self.cameras:
             if not self.pens_seen_by(name):
                 raise ValueError(f"cameras.{name}: expected a pen with `camera: {name}`")

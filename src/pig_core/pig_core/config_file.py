@@ -33,7 +33,16 @@ class _Loader(yaml.SafeLoader):
         }
 
 
-_SECTIONS = {"pens", "microphones", "cameras", "models", "alerts", "notify", "dashboard", "evidence"}
+_SECTIONS = {
+    "pens",
+    "microphones",
+    "cameras",
+    "models",
+    "alerts",
+    "notify",
+    "dashboard",
+    "evidence",
+}
 
 
 def load_barn(path: Path) -> Barn:
@@ -89,7 +98,9 @@ def _wrong_source(group: str, kind: SourceKind, source: str) -> str | None:
         valid = all(part.isascii() and part.isidentifier() for part in parts)
         return None if valid else "a valid ROS topic, such as topic:/front/image_raw"
     if group == "cameras" and kind is SourceKind.DEVICE and not source.startswith("/dev/v"):
-        return "a device such as /dev/video0, an rtsp:// URL, a file, topic:NAME or gstreamer:PIPELINE"
+        return (
+            "a device such as /dev/video0, an rtsp:// URL, a file, topic:NAME or gstreamer:PIPELINE"
+        )
     if group == "microphones" and kind is SourceKind.GSTREAMER:
         return "a sound card's name, an rtsp:// URL, a file or topic:NAME"
     return None

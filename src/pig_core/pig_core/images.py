@@ -20,7 +20,9 @@ def find_images(folder: Path) -> list[Path]:
 
 def check_size(width: int, height: int, name: str) -> None:
     if not 0 < width * height <= MAX_PIXELS:
-        raise InputError(f"{name}: is {width}x{height}; expected at most 120 megapixels, and not none")
+        raise InputError(
+            f"{name}: is {width}x{height}; expected at most 120 megapixels, and not none"
+        )
 
 
 def decode_image(content: bytes, name: str) -> np.ndarray:

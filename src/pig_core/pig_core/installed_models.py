@@ -18,7 +18,9 @@ def _lines(data_dir: Path, name: str) -> list[str]:
 
 
 def _write_lines(data_dir: Path, name: str, lines: Iterable[str]) -> None:
-    write_atomically(data_dir / "models" / f"{name}.txt", "".join(f"{line}\n" for line in lines).encode())
+    write_atomically(
+        data_dir / "models" / f"{name}.txt", "".join(f"{line}\n" for line in lines).encode()
+    )
 
 
 def installed_model(data_dir: Path, kind: TunableKind) -> Path | None:
@@ -39,7 +41,9 @@ def install(data_dir: Path, kind: TunableKind, model: Network) -> None:
 def go_back(data_dir: Path, kind: TunableKind) -> None:
     """The file stays, so that it can be installed again."""
     if not (names := _lines(data_dir, kind)):
-        raise InputError(f"{data_dir}: no {kind} model was installed here, so there is none to go back to")
+        raise InputError(
+            f"{data_dir}: no {kind} model was installed here, so there is none to go back to"
+        )
     _write_lines(data_dir, kind, names[:-1])
 
 

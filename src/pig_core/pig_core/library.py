@@ -32,7 +32,9 @@ def _box(box: tuple[float, ...]) -> tuple[float, ...]:
 
 
 class Pig(BaseModel):
-    box: Annotated[tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_box)]  # x1 y1 x2 y2
+    box: Annotated[
+        tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_box)
+    ]  # x1 y1 x2 y2
     label: Annotated[str, AfterValidator(_posture)]
 
 

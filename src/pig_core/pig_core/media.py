@@ -121,7 +121,9 @@ class VideoWriter:
     def __init__(self, path: Path, bits_per_s: int | None = None) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._container = av.open(str(path.absolute()), "w")
-        self._stream = self._container.add_stream("libx264", 15, {"preset": "veryfast", "bf": "0", "g": "30"})
+        self._stream = self._container.add_stream(
+            "libx264", 15, {"preset": "veryfast", "bf": "0", "g": "30"}
+        )
         self._stream.codec_context.time_base = Fraction(1, 1000)
         self._stream.bit_rate = bits_per_s or 0
         self._previous_ms = -1

@@ -39,4 +39,8 @@ class Meter:
             "count": str(self.count),
             "dropped": str(self.dropped),
         }
-        return {**figures, "latency_ms": f"{1000 * self._latency_s:.1f}"} if self._latency_s else figures
+        return (
+            {**figures, "latency_ms": f"{1000 * self._latency_s:.1f}"}
+            if self._latency_s
+            else figures
+        )

@@ -89,7 +89,9 @@ def read_info(network: Network, kind: ModelKind) -> ModelInfo:
 class Model(Network):
     """One of our own."""
 
-    def __init__(self, path: Path, kind: ModelKind, provider: Provider = "cpu", threads: int = 1) -> None:
+    def __init__(
+        self, path: Path, kind: ModelKind, provider: Provider = "cpu", threads: int = 1
+    ) -> None:
         super().__init__(path, provider, threads)
         self.info = read_info(self, kind)
         self.warm_up()

@@ -58,7 +58,9 @@ class ModelSlot(Generic[User]):
     def _open(self, path: Path | None) -> User:
         models = self._barn.models
         if provider_names(models.provider)[0] == TENSORRT:
-            self._announce(f"warming up the {self._kind} model; a first TensorRT build can take ten minutes")
+            self._announce(
+                f"warming up the {self._kind} model; a first TensorRT build can take ten minutes"
+            )
         user = self._load(path, models.provider, models.threads if self._kind == "posture" else 1)
         self._announce(f"the {self._kind} model {user.model.name} runs on {user.model.provider}")
         return user

@@ -86,7 +86,9 @@ class BarnNode(Node):  # type: ignore[misc]
             self._warned_at[key] = time.monotonic()
             self.get_logger().warning(text)
 
-    def listen(self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile) -> Any:
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile
+    ) -> Any:
         """Subscribe. A malformed message is dropped, and so is one from the other kind of barn."""
 
         def guarded(message: Any) -> None:
@@ -124,7 +126,9 @@ class BarnNode(Node):  # type: ignore[misc]
             for part, problem, figures in self.health()
         ]
         if statuses:
-            self._diagnostics.publish(DiagnosticArray(header=header(self.now(), ""), status=statuses))
+            self._diagnostics.publish(
+                DiagnosticArray(header=header(self.now(), ""), status=statuses)
+            )
 
 
 def staleness(meter: Meter, period_s: float = 0) -> str | None:

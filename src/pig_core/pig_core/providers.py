@@ -23,7 +23,9 @@ def provider_names(provider: Provider) -> list[str]:
     if provider == "auto":
         return names
     if _BEST_FIRST[provider] not in names:
-        raise InputError(f"models.provider: '{provider}' is missing; this onnxruntime has {', '.join(available)}")
+        raise InputError(
+            f"models.provider: '{provider}' is missing; this onnxruntime has {', '.join(available)}"
+        )
     return names[names.index(_BEST_FIRST[provider]) :]
 
 
@@ -49,4 +51,8 @@ def provider_options(name: str, model: bytes) -> dict[str, Any]:
         return {}
     cache = engine_cache(model)
     cache.mkdir(parents=True, exist_ok=True)
-    return {"trt_fp16_enable": True, "trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
+    return {
+        "trt_fp16_enable": True,
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(cache),
+    }

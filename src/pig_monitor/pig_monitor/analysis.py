@@ -29,7 +29,9 @@ _ANALYSED_SIDE = 640  # as a live camera's default
 class Analyser:
     """Each model is loaded when a file first needs it."""
 
-    def __init__(self, fps: float, sound_model: Path | None = None, posture_model: Path | None = None) -> None:
+    def __init__(
+        self, fps: float, sound_model: Path | None = None, posture_model: Path | None = None
+    ) -> None:
         self._fps, self._sound_model, self._posture_model = fps, sound_model, posture_model
         self.on_progress: Callable[[float, float], None] = lambda done_s, whole_s: None
         self.listened_s = 0.0  # in the latest file
@@ -60,7 +62,9 @@ class Analyser:
             return
         with open_media(path) as container:
             has_sound, whole_s = bool(container.streams.audio), (container.duration or 0) / 1e6
-            has_video = any(Disposition.attached_pic not in one.disposition for one in container.streams.video)
+            has_video = any(
+                Disposition.attached_pic not in one.disposition for one in container.streams.video
+            )
             # FFmpeg would play a text file as a video of its letters.
             if container.format.name in ("tty", "concat", "bin") or not (has_sound or has_video):
                 raise InputError(f"{name}: is not sound, video or a picture")
@@ -87,7 +91,13 @@ class Analyser:
         for segment in heard.segments:
             verdict = self.classifier.classify(segment.samples)
             span = {"start_s": round(segment.start_s, 2), "end_s": round(segment.end_s, 2)}
-            yield {"type": "sound", "file": name, **span, "label": verdict.label, "score": round(verdict.score, 3)}
+            yield {
+                "type": "sound",
+                "file": name,
+                **span,
+                "label": verdict.label,
+                "score": round(verdict.score, 3),
+            }
 
     def _frames(self, name: str, whole_s: float, annotated: Path | None) -> Iterator[Record]:
         watcher, thinner, found_any = Watcher(self.detector, {"": None}), Thinner(self._fps), False
@@ -97,7 +107,10 @@ class Analyser:
             for time_s, frame in video_frames(Path(name)):
                 if thinner.wants(time_s):
                     image, size, found_any = to_bgr(frame, side), shown_size(frame), True
-                    pigs, scale = watcher.watch(image, time_s)[0], np.divide(size, image.shape[1::-1])
+                    pigs, scale = (
+                        watcher.watch(image, time_s)[0],
+                        np.divide(size, image.shape[1::-1]),
+                    )
                     if writer:
                         writer.add(annotate(to_bgr(frame), pigs.scaled(scale)), time_s)
                     yield _frame_record(name, time_s, size, pigs, scale)
@@ -106,10 +119,25 @@ class Analyser:
             raise InputError(f"{name}: holds no picture")
 
 
-def _frame_record(name: str, time_s: float, size: tuple[int, ...], pigs: Detections, scale: np.ndarray) -> Record:
-    columns = (pigs.scaled(scale).boxes.astype(float).round(1), pigs.scores.astype(float).round(3), pigs.track_ids)
+def _frame_record(
+    name: str, time_s: float, size: tuple[int, ...], pigs: Detections, scale: np.ndarray
+) -> Record:
+    columns = (
+        pigs.scaled(scale).boxes.astype(float).round(1),
+        pigs.scores.astype(float).round(3),
+        pigs.track_ids,
+    )
     listed = [
         {"box": box, "posture": posture, "score": score, "track_id": track_id}
-        for box, score, track_id, posture in zip(*(one.tolist() for one in columns), pigs.postures, strict=True)
+        for box, score, track_id, posture in zip(
+            *(one.tolist() for one in columns), pigs.postures, strict=True
+        )
     ]
-    return {"type": "frame", "file": name, "time_s": round(time_s, 3), "width": size[0], "height": size[1], "pigs": listed}
+    return {
+        "type": "frame",
+        "file": name,
+        "time_s": round(time_s, 3),
+        "width": size[0],
+        "height": size[1],
+        "pigs": listed,
+    }

@@ -18,7 +18,9 @@ def title_of(alert: Alert) -> str:
 
 
 class Bulletins:
-    def __init__(self, barn: Barn, archive: Archive, send: Callable[[str, str], object], now: float) -> None:
+    def __init__(
+        self, barn: Barn, archive: Archive, send: Callable[[str, str], object], now: float
+    ) -> None:
         self._barn, self._archive, self._send = barn, archive, send
         self._told_s: dict[str, float] = {}
         meta = archive.read(Store.meta, {})
@@ -45,7 +47,12 @@ class Bulletins:
             self._summary_day = day
             self._archive.add(Batch(meta={"summary_day": day}))
             lines = self._archive.read(lambda store: self._summary(store, now), [])
-            self._tell("daily summary", "\n".join([*lines, f"Open alerts: {len(alerts)}.", *(one.sentence for one in alerts)]))
+            self._tell(
+                "daily summary",
+                "\n".join(
+                    [*lines, f"Open alerts: {len(alerts)}.", *(one.sentence for one in alerts)]
+                ),
+            )
 
     def _summary_due(self, now: float) -> str | None:
         moment, hour = datetime.fromtimestamp(now, self._barn.zone), self._barn.notify.summary_hour
@@ -53,14 +60,20 @@ class Bulletins:
 
     def _summary(self, store: Store, now: float) -> list[str]:
         span = (minute_start(now) - DAY, minute_start(now), DAY)
-        lines = {name: "no data" for name in (*self._barn.microphones, *self._barn.pens)}
+        lines = dict.fromkeys((*self._barn.microphones, *self._barn.pens), "no data")
         for name in self._barn.microphones:
             for sound in store.sound_totals(name, *span):
-                coughs = "coughs not measured" if sound.coughs_per_hour is None else f"{sound.coughs_per_hour:.0f} coughs an hour"
+                coughs = (
+                    "coughs not measured"
+                    if sound.coughs_per_hour is None
+                    else f"{sound.coughs_per_hour:.0f} coughs an hour"
+                )
                 lines[name] = f"{coughs}, listened for {sound.listened_s / HOUR:.1f} of 24 hours"
         for name in self._barn.pens:
             for pen in store.pen_totals(name, *span):
-                lines[name] = f"{pen.pigs:.0f} pigs seen" + ("" if pen.not_lying is None else f", {pen.not_lying:.0%} up")
+                lines[name] = f"{pen.pigs:.0f} pigs seen" + (
+                    "" if pen.not_lying is None else f", {pen.not_lying:.0%} up"
+                )
         return [f"{name}: {line}." for name, line in lines.items()]
 
     def _tell(self, title: str, body: str) -> None:

@@ -17,7 +17,7 @@ MAX_TABLE_BYTES = 300_000_000  # a year of minutes from six microphones is 230 M
 _COLUMNS = ("time", "microphone", "listened_s", "coughs")
 _NOT_MEASURED = ("", "na", "n/a", "#n/a", "nan", "null", "-", "not measured")
 _SLASHED_DATE = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2}(\d{2})?\b")
-_TWO_DEFAULTS = (datetime(2001, 1, 1, 0), datetime(2002, 2, 2, 1))  # noqa: DTZ001
+_TWO_DEFAULTS = (datetime(2001, 1, 1, 0), datetime(2002, 2, 2, 1))
 
 Cells = list[tuple[int, str]]  # one column: each cell's line and text
 
@@ -40,11 +40,15 @@ def read_cough_table(path: Path, zone: tzinfo, day_first: bool | None = None) ->
         listened, coughs = (_numbers(name, columns[name], separator) for name in _COLUMNS[2:])
         models = columns.get("model") or [(0, "")] * len(times)
         rows = []
-        for time, (line, name), seconds, count, (_, model) in zip(times, columns["microphone"], listened, coughs, models, strict=True):
+        for time, (line, name), seconds, count, (_, model) in zip(
+            times, columns["microphone"], listened, coughs, models, strict=True
+        ):
             if not name:
                 raise InputError(f"line {line}: expected a microphone's name")
             if seconds is not None and seconds > 3660:
-                raise InputError(f"line {line}: listened_s is {seconds:g}; a row may span an hour at most")
+                raise InputError(
+                    f"line {line}: listened_s is {seconds:g}; a row may span an hour at most"
+                )
             if count is not None and count % 1:
                 raise InputError(f"line {line}: coughs is {count:g}; expected a whole number")
             if seconds is not None and count is not None:
@@ -69,10 +73,14 @@ def _columns(lines: list[str]) -> tuple[dict[str, Cells], str]:
             if len(closest) == len(_COLUMNS):
                 return _cells(lines[number:], number, header, separator), separator
     missing = ", ".join(name for name in _COLUMNS if name not in closest)
-    raise InputError(f"expected a header with the columns {', '.join(_COLUMNS)}; it lacks {missing}")
+    raise InputError(
+        f"expected a header with the columns {', '.join(_COLUMNS)}; it lacks {missing}"
+    )
 
 
-def _cells(lines: list[str], header_line: int, header: list[str], separator: str) -> dict[str, Cells]:
+def _cells(
+    lines: list[str], header_line: int, header: list[str], separator: str
+) -> dict[str, Cells]:
     wanted = {name: header.index(name) for name in (*_COLUMNS, "model") if name in header}
     if twice := [name for name in wanted if header.count(name) > 1]:
         raise InputError(f"the column {twice[0]} appears twice")
@@ -83,7 +91,9 @@ def _cells(lines: list[str], header_line: int, header: list[str], separator: str
         if not any(cells) or snake_case(cells[min(wanted["time"], len(cells) - 1)]) == "time":
             continue  # an empty row, or the header of a second export pasted below
         if any(cells[len(header) :]) or len(cells) <= max(wanted[name] for name in _COLUMNS):
-            raise InputError(f"line {line}: has {len(cells)} cells, where the header has {len(header)}")
+            raise InputError(
+                f"line {line}: has {len(cells)} cells, where the header has {len(header)}"
+            )
         for name, index in wanted.items():
             columns[name].append((line, cells[index] if index < len(cells) else ""))
     return columns
@@ -92,7 +102,12 @@ def _cells(lines: list[str], header_line: int, header: list[str], separator: str
 def _numbers(name: str, cells: Cells, separator: str) -> list[float | None]:
     """Whether 3.600 is 3600 or 3.6 is told by the column's other cells."""
     grouped = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-    marks = {mark for _, text in cells for mark in re.findall(r"([.,])\d+$", text) if not _could_be_grouped(text, grouped, name)}
+    marks = {
+        mark
+        for _, text in cells
+        for mark in re.findall(r"([.,])\d+$", text)
+        if not _could_be_grouped(text, grouped, name)
+    }
     decimal = min(marks) if len(marks) == 1 else "." if separator == "," else None
     numbers: list[float | None] = []
     for line, text in cells:
@@ -100,7 +115,9 @@ def _numbers(name: str, cells: Cells, separator: str) -> list[float | None]:
             numbers.append(None)
             continue
         if decimal is None and name != "coughs" and grouped.fullmatch(text):
-            raise InputError(f"line {line}: {name} '{text}' could be thousands or decimals; save it with no thousands separator")
+            raise InputError(
+                f"line {line}: {name} '{text}' could be thousands or decimals; save it with no thousands separator"
+            )
         plain = re.sub(r"[\s'\u2019]", "", text)
         if match := re.fullmatch(r"\d{1,3}([.,])\d{3}([.,]\d+)?", plain):
             plain = plain.replace(match[1], "", 1) if match[2] or match[1] != decimal else plain
@@ -111,7 +128,9 @@ def _numbers(name: str, cells: Cells, separator: str) -> list[float | None]:
 
 
 def _could_be_grouped(text: str, grouped: re.Pattern[str], name: str) -> bool:
-    return bool(grouped.fullmatch(text)) and (name == "coughs" or int(re.sub(r"\D", "", text)) <= 3660)
+    return bool(grouped.fullmatch(text)) and (
+        name == "coughs" or int(re.sub(r"\D", "", text)) <= 3660
+    )
 
 
 def _is_day_first(cells: Cells) -> bool:
@@ -120,7 +139,9 @@ def _is_day_first(cells: Cells) -> bool:
     month_first = any(int(match[3]) > 12 for _, match in dates)
     unclear = next(((line, match[0]) for line, match in dates if match[1] != match[3]), None)
     if day_first == month_first and unclear:
-        raise InputError(f"line {unclear[0]}: '{unclear[1]}' could start with the day or the month; give --day-first or --month-first")
+        raise InputError(
+            f"line {unclear[0]}: '{unclear[1]}' could start with the day or the month; give --day-first or --month-first"
+        )
     return day_first
 
 
@@ -134,7 +155,9 @@ def _time_reader(zone: tzinfo, day_first: bool) -> Callable[[str], datetime]:
             moment = parser.isoparse(text)  # ten times as fast as the general case
         else:
             first = day_first and _SLASHED_DATE.match(text) is not None
-            moment, other = (parser.parse(text, default=default, dayfirst=first) for default in _TWO_DEFAULTS)
+            moment, other = (
+                parser.parse(text, default=default, dayfirst=first) for default in _TWO_DEFAULTS
+            )
             if moment != other:
                 raise ValueError("a part is missing")
         if not 1970 <= moment.year < 2200:
@@ -151,5 +174,7 @@ def _times(cells: Cells, zone: tzinfo, day_first: bool | None) -> list[datetime]
         try:
             times.append(read(text))
         except (ValueError, OverflowError):
-            raise InputError(f"line {line}: time is '{text[:40]}'; expected a date and a time, such as 2027-01-31 14:00") from None
+            raise InputError(
+                f"line {line}: time is '{text[:40]}'; expected a date and a time, such as 2027-01-31 14:00"
+            ) from None
     return times

@@ -39,7 +39,9 @@ class Result(NamedTuple):
 
 def devices() -> Iterator[Result]:
     try:
-        yield Result("sound cards", "; ".join(card["name"] for card in audio.sound_cards()) or "none")
+        yield Result(
+            "sound cards", "; ".join(card["name"] for card in audio.sound_cards()) or "none"
+        )
     except InputError as error:
         yield Result("sound cards", str(error))
     cameras = sorted(Path("/dev/v4l/by-id").glob("*")) or sorted(Path("/dev").glob("video*"))
@@ -54,14 +56,23 @@ def _try(part: str, check: Callable[[], str], remedy: str) -> Result:
 
 
 def _microphone(microphone: Microphone) -> str:
-    blocks = [block for _, block in islice(audio.capture(microphone, time.time, threading.Event()), 10)]
+    blocks = [
+        block for _, block in islice(audio.capture(microphone, time.time, threading.Event()), 10)
+    ]
     if not blocks or not (level := np.concatenate(blocks).std()):
         raise InputError("it gives only digital silence")
     return f"sound at {20 * np.log10(level / 32768):.0f} dB"
 
 
 def _camera(camera: Camera) -> str:
-    image = next((image for _, image in video.capture(camera, time.time, threading.Event()) if image is not None), None)
+    image = next(
+        (
+            image
+            for _, image in video.capture(camera, time.time, threading.Event())
+            if image is not None
+        ),
+        None,
+    )
     if image is None or PictureHealth().check(image, 0)[0] != "ok":
         raise InputError("it gives no picture, or a blank one")
     return f"pictures, analysed at {image.shape[1]}x{image.shape[0]}"
@@ -75,13 +86,19 @@ def _sensor(barn: Barn, name: str) -> Result:
         remedy = "Check the address, user and password in its `source`, and the cable."
     else:
         remedy = "Set its `source` to one listed above, join the groups audio and video, and stop whatever holds it, such as a running barn."
-    check = partial(_microphone, sensor) if isinstance(sensor, Microphone) else partial(_camera, sensor)
+    check = (
+        partial(_microphone, sensor) if isinstance(sensor, Microphone) else partial(_camera, sensor)
+    )
     return _try(name, check, remedy)
 
 
 def _model(load: Callable[[], Network]) -> str:
     model = load()
-    if Path("/etc/nv_tegra_release").exists() and model.provider == "CPUExecutionProvider" and "vad" not in model.name:
+    if (
+        Path("/etc/nv_tegra_release").exists()
+        and model.provider == "CPUExecutionProvider"
+        and "vad" not in model.name
+    ):
         raise InputError(f"{model.name} runs on the CPU of a Jetson")
     return f"{model.name} on {model.provider}"
 
@@ -117,7 +134,19 @@ def examine(barn: Barn) -> Iterator[Result]:
     for kind, load in model_loaders(barn, on_cpu=False).items():
         remedy = "Check `models` in barn.yaml and `pig-monitor models list`; for a GPU see docs/jetson.md."
         yield _try(f"{kind} model", partial(_model, load), remedy)
-    yield _try("notifications", lambda: f"{len(apprise_for(barn.notify.urls))} addresses", "See docs/alerts.md.")
+    yield _try(
+        "notifications",
+        lambda: f"{len(apprise_for(barn.notify.urls))} addresses",
+        "See docs/alerts.md.",
+    )
     yield _try("disk", partial(_disk, barn), "Free some space, or set `data_dir` to another disk.")
-    yield _try("store", partial(_store, barn), "Check the clock. If the store is damaged, stop the barn and move it away.")
-    yield _try("clock", partial(_clock, barn), "Run `sudo timedatectl set-ntp true`, or fit a clock battery.")
+    yield _try(
+        "store",
+        partial(_store, barn),
+        "Check the clock. If the store is damaged, stop the barn and move it away.",
+    )
+    yield _try(
+        "clock",
+        partial(_clock, barn),
+        "Run `sudo timedatectl set-ntp true`, or fit a clock battery.",
+    )

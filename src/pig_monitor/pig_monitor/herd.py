@@ -25,7 +25,12 @@ class Herd:
     def record(self, kind: str, place: str, head_count: int, now: float) -> list[Change]:
         """The rows to store: one for each place whose baseline the change touches."""
         barn = self._barn
-        known = {NEW_BATCH: barn.rooms, ROOM_EMPTY: barn.rooms, SENSOR_REPLACED: barn.sensors, HEAD_COUNT: barn.pens}
+        known = {
+            NEW_BATCH: barn.rooms,
+            ROOM_EMPTY: barn.rooms,
+            SENSOR_REPLACED: barn.sensors,
+            HEAD_COUNT: barn.pens,
+        }
         if kind not in known:
             raise InputError(f"expected one of the changes {', '.join(known)}")
         if place not in (names := list(known[kind])):

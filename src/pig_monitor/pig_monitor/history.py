@@ -36,8 +36,13 @@ def sound_series(store: Store, microphone: str, start: int, end: int, zone: tzin
         rhythm.add_hour(row.start, row.model, row.listened_s / HOUR, [row.coughs_per_hour])
         if row.start >= start and (baseline := rhythm.trends[0].baseline):
             bands[row.start] = baseline.band(datetime.fromtimestamp(row.start, zone).hour)
-    series = _series([row for row in rows if row.listened_s >= _LEAST_LISTENED_S], _SOUND_FIGURES, times)
-    edges = {name: [bands[t][side] if t in bands else None for t in times] for side, name in enumerate(("low", "high"))}
+    series = _series(
+        [row for row in rows if row.listened_s >= _LEAST_LISTENED_S], _SOUND_FIGURES, times
+    )
+    edges = {
+        name: [bands[t][side] if t in bands else None for t in times]
+        for side, name in enumerate(("low", "high"))
+    }
     return series | edges
 
 
@@ -54,7 +59,13 @@ def hourly_table(
     """The hours that have data, the names of the figures, and their values hour by hour."""
     if not 0 <= start < end <= start + 366 * DAY:
         raise InputError("expected an end after the start, and at most 366 days after it")
-    totals, figures = (store.pen_totals, _PEN_FIGURES) if is_pen else (store.sound_totals, _SOUND_FIGURES)
+    totals, figures = (
+        (store.pen_totals, _PEN_FIGURES) if is_pen else (store.sound_totals, _SOUND_FIGURES)
+    )
     rows = totals(place, hour_start(start, zone), math.ceil(end), HOUR)
     values = (getattr(row, name) for row in rows for name in figures)
-    return [row.start for row in rows], figures, [math.nan if v is None else float(v) for v in values]
+    return (
+        [row.start for row in rows],
+        figures,
+        [math.nan if v is None else float(v) for v in values],
+    )

@@ -16,7 +16,14 @@ from pig_monitor.herd import Herd
 from pig_monitor.notify import Notifier
 from pig_monitor.store.archive import Archive
 from pig_monitor.store.database import Store
-from pig_monitor.store.rows import POSTURE_COLUMNS, Anomaly, Batch, PenMinute, SoundMinute, sound_counts
+from pig_monitor.store.rows import (
+    POSTURE_COLUMNS,
+    Anomaly,
+    Batch,
+    PenMinute,
+    SoundMinute,
+    sound_counts,
+)
 
 SAVE_EVERY_S = 3  # with the chain's own delay, a power cut loses at most five seconds
 
@@ -24,7 +31,9 @@ SAVE_EVERY_S = 3  # with the chain's own delay, a power cut loses at most five s
 class Monitor:
     """Call `tick` once a second. Uptime counts ticks, so a stepped clock ages nothing."""
 
-    def __init__(self, barn: Barn, data_dir: Path, now: float, log: Callable[[str], object]) -> None:
+    def __init__(
+        self, barn: Barn, data_dir: Path, now: float, log: Callable[[str], object]
+    ) -> None:
         self.barn, self._log = barn, log
         self.uptime_s = 0
         self.levels_db: dict[str, float] = {}
@@ -44,35 +53,61 @@ class Monitor:
         self._save(now)
 
     def listened(
-        self, microphone: str, start: float, duration_s: float, levels_db: tuple[float, float, float], classes: Sequence[str], model: str
+        self,
+        microphone: str,
+        start: float,
+        duration_s: float,
+        levels_db: tuple[float, float, float],
+        classes: Sequence[str],
+        model: str,
     ) -> None:
         """`levels_db` are the span's level, floor and treble."""
         level, floor, treble = levels_db
         self.levels_db[microphone] = level
-        self.watch.pulses[microphone].beat(self.uptime_s, model, "digital silence" * (level < SILENT_DB))
+        self.watch.pulses[microphone].beat(
+            self.uptime_s, model, "digital silence" * (level < SILENT_DB)
+        )
         if level < SILENT_DB:
             return
         counts, rows, end = sound_counts(dict.fromkeys(classes, 0)), [], start + duration_s
         for minute in range(minute_start(start), math.ceil(end), MINUTE):
             seconds = min(end, minute + MINUTE) - max(start, minute)
-            rows.append(SoundMinute(minute, microphone, model, seconds, *counts, floor * seconds, treble * seconds))
+            rows.append(
+                SoundMinute(
+                    minute, microphone, model, seconds, *counts, floor * seconds, treble * seconds
+                )
+            )
         self.archive.add(Batch(sound_minutes=rows))
 
-    def classified(self, microphone: str, time: float, label: str, classes: Sequence[str], model: str) -> None:
+    def classified(
+        self, microphone: str, time: float, label: str, classes: Sequence[str], model: str
+    ) -> None:
         if label not in classes:
             raise InputError("its label is not one of its classes")
         counts = sound_counts({name: int(name == label) for name in classes})
-        self.archive.add(Batch(sound_minutes=[SoundMinute(minute_start(time), microphone, model, 0, *counts, 0, 0)]))
+        self.archive.add(
+            Batch(
+                sound_minutes=[SoundMinute(minute_start(time), microphone, model, 0, *counts, 0, 0)]
+            )
+        )
 
     def anomaly(self, anomaly: Anomaly) -> None:
         if anomaly.sensor not in self.barn.sensors:
             raise InputError(f"its sensor '{anomaly.sensor[:40]}' is not in this barn")
         self.archive.add(Batch(anomalies=[anomaly]))
         if anomaly.kind == "scream" and anomaly.sensor in self.watch.screams:
-            self.watch.screams[anomaly.sensor].scream(anomaly.time, anomaly.duration_s, self.uptime_s)
+            self.watch.screams[anomaly.sensor].scream(
+                anomaly.time, anomaly.duration_s, self.uptime_s
+            )
 
     def watched(
-        self, camera: str, time: float, fault: str, sharpness: float, pens: Mapping[str, tuple[Mapping[str, int], float]], model: str
+        self,
+        camera: str,
+        time: float,
+        fault: str,
+        sharpness: float,
+        pens: Mapping[str, tuple[Mapping[str, int], float]],
+        model: str,
     ) -> None:
         """`pens` gives each pen's count of every posture, and its movement or NaN."""
         if strange := set(pens) - set(self.barn.pens_seen_by(camera)):
@@ -81,8 +116,25 @@ class Monitor:
         rows = []
         for pen, (counts, movement) in {} if fault else pens.items():
             known = math.isfinite(movement)
-            seen = (self.herd.head_counts[pen], 1, sum(counts.values()), *map(counts.get, POSTURE_COLUMNS))
-            rows.append(PenMinute._make((minute_start(time), pen, model, *seen, movement if known else 0, known, sharpness)))
+            seen = (
+                self.herd.head_counts[pen],
+                1,
+                sum(counts.values()),
+                *map(counts.get, POSTURE_COLUMNS),
+            )
+            rows.append(
+                PenMinute._make(
+                    (
+                        minute_start(time),
+                        pen,
+                        model,
+                        *seen,
+                        movement if known else 0,
+                        known,
+                        sharpness,
+                    )
+                )
+            )
         self.archive.add(Batch(pen_minutes=rows))
 
     def mark(self, alert_id: str, now: float, **marks: bool) -> None:
@@ -99,12 +151,16 @@ class Monitor:
     def tick(self, now: float) -> None:
         self.uptime_s += 1
         findings = self.watch.findings(now, self.uptime_s)
-        changes = self.book.update(findings, now, lambda alert: self.watch.undecided(alert, self.uptime_s))
+        changes = self.book.update(
+            findings, now, lambda alert: self.watch.undecided(alert, self.uptime_s)
+        )
         for before, alert in changes:
             self._bulletins.alert_changed(before, alert, self.uptime_s)
         self._bulletins.tick(self.book.alerts, now, self.uptime_s)
         self.archive.add(Batch(alerts=[alert for _, alert in changes]))
-        if changes or self.uptime_s % SAVE_EVERY_S == 0:  # an alert is on disk before it is published
+        if (
+            changes or self.uptime_s % SAVE_EVERY_S == 0
+        ):  # an alert is on disk before it is published
             self._save(now)
         if self.uptime_s % MINUTE == 1:
             self.notifier.beat()

@@ -28,7 +28,9 @@ def apprise_for(urls: list[str]) -> list[Any]:
     senders = [apprise.Apprise() for _ in urls]
     for number, (sender, url) in enumerate(zip(senders, urls, strict=True)):
         if not sender.add(url):
-            raise InputError(f"notify.urls.{number}: expected an Apprise URL, such as ntfys://TOPIC")
+            raise InputError(
+                f"notify.urls.{number}: expected an Apprise URL, such as ntfys://TOPIC"
+            )
     return senders
 
 
@@ -79,7 +81,11 @@ class Notifier:
         self._heartbeat_url, self._warn = settings.heartbeat_url, warn
         self._heartbeat: threading.Thread | None = None
         self._outboxes = [
-            _Outbox(sender, data_dir / "outbox" / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json", warn)
+            _Outbox(
+                sender,
+                data_dir / "outbox" / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json",
+                warn,
+            )
             for sender, url in zip(apprise_for(settings.urls), settings.urls, strict=True)
         ]
         for outbox in self._outboxes:
@@ -95,7 +101,9 @@ class Notifier:
 
     def beat(self) -> None:
         if self._heartbeat_url and not (self._heartbeat and self._heartbeat.is_alive()):
-            self._heartbeat = threading.Thread(target=self._fetch, args=(self._heartbeat_url,), daemon=True)
+            self._heartbeat = threading.Thread(
+                target=self._fetch, args=(self._heartbeat_url,), daemon=True
+            )
             self._heartbeat.start()
 
     def close(self) -> None:

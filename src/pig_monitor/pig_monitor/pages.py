@@ -13,9 +13,21 @@ from pig_monitor.history import Series
 from pig_vision.drawing import POSTURE_COLOURS
 
 WEB = Path(__file__).parent / "web"
-STATE_WORDS = dict(zip(status.STATES, ("Fine", "Empty", "Still learning", "No data", "Warning", "Severe"), strict=True))
+STATE_WORDS = dict(
+    zip(
+        status.STATES,
+        ("Fine", "Empty", "Still learning", "No data", "Warning", "Severe"),
+        strict=True,
+    )
+)
 
-_templates = Environment(loader=FileSystemLoader(WEB), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_templates = Environment(
+    loader=FileSystemLoader(WEB),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 _templates.globals.update(
     state_words=STATE_WORDS,
     posture_colours=POSTURE_COLOURS,
@@ -34,4 +46,7 @@ def for_chart(series: Series, zone: tzinfo) -> dict[str, list[Any]]:
     """With the barn's own days and clock times, wherever the browser is."""
     moments = [datetime.fromtimestamp(time, zone) for time in series["time"]]
     rounded = {name: [v and round(v, 3) for v in values] for name, values in series.items()}
-    return rounded | {"day": [f"{m:%a} {m.day}" for m in moments], "clock": [f"{m:%H:%M}" for m in moments]}
+    return rounded | {
+        "day": [f"{m:%a} {m.day}" for m in moments],
+        "clock": [f"{m:%H:%M}" for m in moments],
+    }

@@ -91,7 +91,9 @@ def nodes_for(barn: Barn) -> list[PlannedNode]:
         nodes += [PlannedNode(package, name) for name in readers if kinds]
         nodes += [PlannedNode(package, source)] * bool(kinds - {SourceKind.TOPIC})
     if not nodes:
-        raise InputError(f"the config gives the host '{this_host()}' nothing to do; PIG_MONITOR_HOST sets its name")
+        raise InputError(
+            f"the config gives the host '{this_host()}' nothing to do; PIG_MONITOR_HOST sets its name"
+        )
     return nodes
 
 

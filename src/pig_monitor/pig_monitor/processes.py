@@ -10,9 +10,20 @@ from pig_monitor.plan import Plan, PlannedNode
 
 
 def start_node(
-    plan: Plan, node: PlannedNode, ros_args: Sequence[str] = (), output: IO[Any] | None = None, prefix: Sequence[str] = ()
+    plan: Plan,
+    node: PlannedNode,
+    ros_args: Sequence[str] = (),
+    output: IO[Any] | None = None,
+    prefix: Sequence[str] = (),
 ) -> subprocess.Popen[bytes]:
-    command = [*prefix, sys.executable, "-c", f"from {node.module} import main; main()", str(plan.config), *ros_args]
+    command = [
+        *prefix,
+        sys.executable,
+        "-c",
+        f"from {node.module} import main; main()",
+        str(plan.config),
+        *ros_args,
+    ]
     return subprocess.Popen(command, stdout=output, stderr=output)
 
 

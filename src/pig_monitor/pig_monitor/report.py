@@ -19,7 +19,10 @@ def day_report(store: Store, day: date, now: float) -> str:
     # A sensor that was dead all day belongs in the report most of all.
     microphones, pens = store.places(start - 7 * DAY, end)
     until = max(start, min(end, minute_start(now)))
-    gaps = {name: history.gaps(store, name, name in pens, start, until) for name in (*microphones, *pens)}
+    gaps = {
+        name: history.gaps(store, name, name in pens, start, until)
+        for name in (*microphones, *pens)
+    }
     return render(
         "report.html",
         name=store.meta().get("name", "Barn"),
@@ -28,7 +31,16 @@ def day_report(store: Store, day: date, now: float) -> str:
         simulated=store.simulated,
         alerts=store.alerts(start, end),
         gaps={name: spans for name, spans in gaps.items() if spans},
-        sounds={name: for_chart(history.sound_series(store, name, start, end, zone), zone) for name in microphones},
-        pens={name: for_chart(history.pen_series(store, name, start, end, _POSTURE_STEP_S), zone) for name in pens},
-        own_files={name: (WEB / name).read_text("utf-8") for name in ("style.css", "chart.umd.min.js", "charts.js")},
+        sounds={
+            name: for_chart(history.sound_series(store, name, start, end, zone), zone)
+            for name in microphones
+        },
+        pens={
+            name: for_chart(history.pen_series(store, name, start, end, _POSTURE_STEP_S), zone)
+            for name in pens
+        },
+        own_files={
+            name: (WEB / name).read_text("utf-8")
+            for name in ("style.css", "chart.umd.min.js", "charts.js")
+        },
     )

@@ -46,14 +46,18 @@ class Review:
     def diagnose(self, room: str, first: date, last: date, label: str) -> int:
         """Label that room's coughs of those days, as far as they were kept. Returns their number."""
         if room not in self._barn.rooms or label not in DIAGNOSES or last < first:
-            raise InputError("expected a room of this barn, a disease, and a last day no earlier than the first")
+            raise InputError(
+                "expected a room of this barn, a disease, and a last day no earlier than the first"
+            )
         start, end = day_span(first, self._barn.zone)[0], day_span(last, self._barn.zone)[1]
         with self._lock:
             steps = [
                 self._relabel(item, library, labelled_by="diagnosis", label=label)
                 for library in (self.labels, self._samples)
                 for item in library.items("sound")
-                if item.room == room and start <= item.time < end and sound_kind(item.label) == "cough"
+                if item.room == room
+                and start <= item.time < end
+                and sound_kind(item.label) == "cough"
             ]
             self._done.append(steps)
             steps += self._label_clips(room, start, end, label)
@@ -81,11 +85,20 @@ class Review:
     def _label_clips(self, room: str, start: int, end: int, label: str) -> list[_Step]:
         barn, steps = self._barn, []
         with reading(barn.folder) as store:
-            coughs = [one for name in barn.microphones_in(room) for one in store.anomalies(start, end, name, "cough", -1)]
+            coughs = [
+                one
+                for name in barn.microphones_in(room)
+                for one in store.anomalies(start, end, name, "cough", -1)
+            ]
         kept = [one for one in coughs if clip_path(barn.folder, one.sensor, one.time).exists()]
         for cough in kept[:: math.ceil(len(kept) / _CLIPS_PER_DIAGNOSIS) or 1]:
             if self.labels.get(name := item_id(cough.sensor, cough.time)) is None:
-                where = {"time": cough.time, "sensor": cough.sensor, "room": room, "group": day_of(cough.time, barn.zone)}
+                where = {
+                    "time": cough.time,
+                    "sensor": cough.sensor,
+                    "room": room,
+                    "group": day_of(cough.time, barn.zone),
+                }
                 item = Item(id=name, kind="sound", labelled_by="diagnosis", label=label, **where)  # type: ignore[arg-type]
                 self.labels.put(item, clip_path(barn.folder, cough.sensor, cough.time).read_bytes())
                 steps.append(_Step(item, None, None))

@@ -35,7 +35,9 @@ class Sampler:
         self._library.put(item, encode())
 
     def _shelf(self, item: Item) -> list[Item]:
-        return self._shelves[item.sensor, item.label, datetime.fromtimestamp(item.time, self._zone).hour // 6]
+        return self._shelves[
+            item.sensor, item.label, datetime.fromtimestamp(item.time, self._zone).hour // 6
+        ]
 
 
 def _worth(item: Item) -> float:

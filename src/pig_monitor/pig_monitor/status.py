@@ -9,7 +9,9 @@ from pig_monitor.monitor import Monitor
 from pig_monitor.store.rows import Alert
 
 STATES = ("ok", "empty", "learning", "no_data", "warning", "severe")  # best first
-STATE_COLOURS = dict(zip(STATES, ("#1a7f4b", "#6b7280", "#2563a8", "#6d4c9f", "#b45309", "#c0262d"), strict=True))
+STATE_COLOURS = dict(
+    zip(STATES, ("#1a7f4b", "#6b7280", "#2563a8", "#6d4c9f", "#b45309", "#c0262d"), strict=True)
+)
 
 
 @dataclass
@@ -47,7 +49,14 @@ def _or_nan(figure: float | None) -> float:
     return math.nan if figure is None else float(figure)
 
 
-def _state(monitor: Monitor, room: str, alerts: list[Alert], sensors: list[str], learners: list[str], now: float) -> str:
+def _state(
+    monitor: Monitor,
+    room: str,
+    alerts: list[Alert],
+    sensors: list[str],
+    learners: list[str],
+    now: float,
+) -> str:
     watch = monitor.watch
     if severities := [alert.severity for alert in alerts if alert.kind != "sensor_down"]:
         return max(severities, key=STATES.index)
@@ -61,10 +70,18 @@ def _state(monitor: Monitor, room: str, alerts: list[Alert], sensors: list[str],
 def room_figures(monitor: Monitor, name: str, now: float) -> RoomFigures:
     barn, end = monitor.barn, minute_start(now) + MINUTE
     microphones = barn.microphones_in(name)
-    hours = [hour for one in microphones for hour in monitor.archive.recent.sound_totals(one, end - HOUR, end, HOUR)]
+    hours = [
+        hour
+        for one in microphones
+        for hour in monitor.archive.recent.sound_totals(one, end - HOUR, end, HOUR)
+    ]
 
     def rate(figure: str) -> float:
-        known = [(getattr(hour, figure), hour.listened_s) for hour in hours if getattr(hour, figure) is not None]
+        known = [
+            (getattr(hour, figure), hour.listened_s)
+            for hour in hours
+            if getattr(hour, figure) is not None
+        ]
         return sum(r * s for r, s in known) / sum(s for _, s in known) if known else math.nan
 
     pens = {pen: one.camera for pen, one in barn.rooms[name].pens.items() if one.camera}
@@ -81,18 +98,34 @@ def room_figures(monitor: Monitor, name: str, now: float) -> RoomFigures:
 
 
 def pen_figures(monitor: Monitor, name: str, now: float) -> PenFigures:
-    room, camera, start = monitor.barn.room_of(name), monitor.barn.pens[name].camera, minute_start(now) - MINUTE
+    room, camera, start = (
+        monitor.barn.room_of(name),
+        monitor.barn.pens[name].camera,
+        minute_start(now) - MINUTE,
+    )
     totals = monitor.archive.recent.pen_totals(name, start, start + 2 * MINUTE, 2 * MINUTE)
     figures = totals[0]._asdict() if totals else {}
     # A sound belongs to the whole room, and so to each of its pens.
     alerts = [
         alert
         for alert in monitor.book.alerts
-        if alert.pen == name or alert.sensor in monitor.barn.microphones_in(room) or (alert.sensor == camera and not alert.pen)
+        if alert.pen == name
+        or alert.sensor in monitor.barn.microphones_in(room)
+        or (alert.sensor == camera and not alert.pen)
     ]
     state = _state(monitor, room, alerts, [camera] if camera else [], [name] if camera else [], now)
     pigs, movement, *shares = (_or_nan(figures.get(key)) for key in ("pigs", "movement", *POSTURES))
-    return PenFigures(name, room, state, monitor.herd.head_counts[name], figures.get("frames", 0), pigs, movement, list(POSTURES), shares)
+    return PenFigures(
+        name,
+        room,
+        state,
+        monitor.herd.head_counts[name],
+        figures.get("frames", 0),
+        pigs,
+        movement,
+        list(POSTURES),
+        shares,
+    )
 
 
 def sensor_figures(monitor: Monitor, name: str) -> SensorFigures:
@@ -112,5 +145,9 @@ def pen_in_words(pen: PenFigures) -> str:
     if math.isnan(pen.pigs):
         return "not seen"
     pigs = f"{pen.pigs:.0f} of {pen.head_count} pigs" if pen.head_count else f"{pen.pigs:.0f} pigs"
-    lying = [share for name, share in zip(pen.postures, pen.shares, strict=True) if name.startswith("lying") and not math.isnan(share)]
+    lying = [
+        share
+        for name, share in zip(pen.postures, pen.shares, strict=True)
+        if name.startswith("lying") and not math.isnan(share)
+    ]
     return f"{pigs}, {sum(lying):.0%} lying" if lying else pigs

@@ -65,7 +65,9 @@ def _gstreamer(camera: Camera) -> _Frames:
     if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
         raise InputError("this OpenCV has no GStreamer; use the system's python3-opencv")
     timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 10_000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
-    pipeline = cv2.VideoCapture(camera.source.removeprefix("gstreamer:"), cv2.CAP_GSTREAMER, timeouts)
+    pipeline = cv2.VideoCapture(
+        camera.source.removeprefix("gstreamer:"), cv2.CAP_GSTREAMER, timeouts
+    )
     try:
         while (image := pipeline.read()[1]) is not None:
             yield time.monotonic(), partial(shrink_to, image, camera.longest_side)
@@ -82,7 +84,9 @@ def capture(
     if camera.kind is SourceKind.SIMULATED:
         frames = _simulated(camera, seed)
     else:
-        read = {SourceKind.FILE: _looped, SourceKind.GSTREAMER: _gstreamer}.get(camera.kind, _decoded)
+        read = {SourceKind.FILE: _looped, SourceKind.GSTREAMER: _gstreamer}.get(
+            camera.kind, _decoded
+        )
         frames = read(camera)
     pace, thinner, least_delay_s = Pace(stopping), Thinner(camera.fps), np.inf
     for time_s, picture in frames:

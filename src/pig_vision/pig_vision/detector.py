@@ -54,7 +54,9 @@ class Detector:
         self, path: Path | None = None, provider: Provider = "cpu", threads: int = 1
     ) -> None:
         self.model = Network(path or SHIPPED_MODEL, provider, threads)
-        self._foreign = None if METADATA_KEY in self.model.metadata else UltralyticsModel(self.model)
+        self._foreign = (
+            None if METADATA_KEY in self.model.metadata else UltralyticsModel(self.model)
+        )
         self.info = self._foreign.info if self._foreign else read_info(self.model, "posture")
         self.classes, self.threshold = tuple(self.info.classes), self.info.thresholds["score"]
         self.model.warm_up()

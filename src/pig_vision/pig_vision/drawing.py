@@ -44,4 +44,6 @@ def _label(image: np.ndarray, text: str, x: int, y: int, colour: tuple, size: fl
     weight = max(1, round(2 * size))
     (width, height), below = cv2.getTextSize(text, _FONT, size, weight)
     cv2.rectangle(image, (x, y), (x + width + 3, y + height + below + 1), colour, cv2.FILLED)
-    cv2.putText(image, text, (x + 2, y + height + 1), _FONT, size, (255, 255, 255), weight, cv2.LINE_AA)
+    cv2.putText(
+        image, text, (x + 2, y + height + 1), _FONT, size, (255, 255, 255), weight, cv2.LINE_AA
+    )

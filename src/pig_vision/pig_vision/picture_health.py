@@ -18,7 +18,11 @@ class PictureHealth:
         """The picture's state, and its sharpness: fine detail against overall contrast."""
         step = max(1, image.shape[1] // 320)
         grey = np.ascontiguousarray(image[::step, ::step, 1])
-        if self._previous is None or time_s < self._changed_s or not np.array_equal(grey, self._previous):
+        if (
+            self._previous is None
+            or time_s < self._changed_s
+            or not np.array_equal(grey, self._previous)
+        ):
             self._previous, self._changed_s = grey, time_s
         # Percentiles, so that a clock printed on a dead picture does not count as a view.
         dark, bright = np.percentile(grey[::4, ::4], [3, 97])

@@ -49,7 +49,9 @@ class SimulatedPen:
             postures.append(posture)
         # Sensor noise, without which a sleeping pen would look like a frozen camera.
         image += self._rng.integers(0, 3, image.shape, np.uint8)
-        cv2.putText(image, "SIMULATED", (8, HEIGHT - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 220, 255))
+        cv2.putText(
+            image, "SIMULATED", (8, HEIGHT - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 220, 255)
+        )
         return image, np.array(boxes, np.float32), postures
 
 

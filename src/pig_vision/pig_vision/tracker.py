@@ -58,7 +58,9 @@ class Tracker:
             if track := owners.get(index):
                 _advance(track, box, postures[index], time_s)
             elif sure[index]:
-                track = _Track(self._next_id, box, 0 * box, postures[index].copy(), time_s, (time_s, box))
+                track = _Track(
+                    self._next_id, box, 0 * box, postures[index].copy(), time_s, (time_s, box)
+                )
                 self._tracks.append(track)
                 self._next_id += 1
             if track:
@@ -89,5 +91,7 @@ def _advance(track: _Track, box: np.ndarray, postures: np.ndarray, time_s: float
     if time_s - marked_s >= _STRIDE_S:
         left, top, right, bottom = (box - marked_box).tolist()
         length = float(max(box[2] - box[0], box[3] - box[1]))
-        track.speed = ((left + right) ** 2 + (top + bottom) ** 2) ** 0.5 / 2 / length / (time_s - marked_s)
+        track.speed = (
+            ((left + right) ** 2 + (top + bottom) ** 2) ** 0.5 / 2 / length / (time_s - marked_s)
+        )
         track.mark = (time_s, box)

@@ -33,7 +33,9 @@ class Watcher:
         pigs = self._tracker.update(found, time_s)
         places = geometry.centres(pigs.boxes) / image.shape[1::-1]
         self._mounting_at = {
-            pig: seen_s for pig, seen_s in self._mounting_at.items() if abs(time_s - seen_s) <= _ONE_MOUNTING_S
+            pig: seen_s
+            for pig, seen_s in self._mounting_at.items()
+            if abs(time_s - seen_s) <= _ONE_MOUNTING_S
         }
         in_a_pen, views = np.zeros(len(pigs), bool), {}
         for name, polygon in self.pens.items():
@@ -46,7 +48,9 @@ class Watcher:
     def _view(self, pigs: Detections, time_s: float) -> PenView:
         postures, speeds = pigs.postures, self._tracker.speeds(pigs.track_ids)
         new_mountings = []
-        for posture, pig, scores in zip(postures, pigs.track_ids.tolist(), pigs.posture_scores, strict=True):
+        for posture, pig, scores in zip(
+            postures, pigs.track_ids.tolist(), pigs.posture_scores, strict=True
+        ):
             if posture == "mounting":
                 if pig not in self._mounting_at:
                     new_mountings.append(min(1.0, float(scores.max())))

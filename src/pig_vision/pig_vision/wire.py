@@ -31,7 +31,9 @@ def raw_to_bgr(data: memoryview, encoding: str, width: int, height: int, step: i
     depth, conversion = _ENCODINGS[encoding]
     check_size(width, height, "the image")
     if step < width * depth or len(data) != step * height or (depth == 2 and width % 2):
-        raise InputError(f"{len(data)} bytes do not make {width}x{height} {encoding} with step {step}")
+        raise InputError(
+            f"{len(data)} bytes do not make {width}x{height} {encoding} with step {step}"
+        )
     rows = np.frombuffer(data, np.uint8).reshape(height, step)
     pixels = rows[:, : width * depth].reshape(height, width, depth)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)

@@ -1,19 +1,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
 from pig_audio.classifier import Classifier
-from pig_audio.features import SAMPLE_RATE
 from pig_audio.listener import SpanLedger
 from pig_audio.nodes.messages import segment_samples
 from pig_core.config import Barn
-from pig_core.errors import InputError
 from pig_core.hosts import is_read_here
 from pig_core.labels import sound_kind
 from pig_core.meter import Meter
 from pig_core.model_slot import ModelSlot
-from pig_core.node import EVENTS, BarnNode, expect_within, run_node, to_seconds
+from pig_core.node import EVENTS, BarnNode, run_node, to_seconds
 from pig_msgs.msg import Anomaly, Listening, SoundEvent, SoundSegment
 
 
@@ -31,9 +27,15 @@ class ClassifierNode(BarnNode):
         for name, microphone in barn.microphones.items():
             if is_read_here(barn, microphone):
                 self._ledgers[name] = SpanLedger()
-                self._sounds[name] = self.create_publisher(SoundEvent, f"barn/{name}/sounds", EVENTS)
-                self._listening[name] = self.create_publisher(Listening, f"barn/{name}/listening", EVENTS)
-                self.listen(SoundSegment, f"barn/{name}/segments", partial(self._on_segment, name), EVENTS)
+                self._sounds[name] = self.create_publisher(
+                    SoundEvent, f"barn/{name}/sounds", EVENTS
+                )
+                self._listening[name] = self.create_publisher(
+                    Listening, f"barn/{name}/listening", EVENTS
+                )
+                self.listen(
+                    SoundSegment, f"barn/{name}/segments", partial(self._on_segment, name), EVENTS
+                )
                 self.listen(Listening, f"barn/{name}/scanned", partial(self._on_span, name), EVENTS)
 
     def _on_segment(self, name: str, segment: SoundSegment) -> None:

@@ -27,7 +27,9 @@ class MicrophoneNode(SourceNode):
             self.start_reading(name, partial(self._read, name, number, audio), audio)
 
     def _read(self, name: str, number: int, publisher: Any, reader: Reader) -> None:
-        for stamp_s, samples in capture(self.barn.microphones[name], self.now, reader.stopping, number):
+        for stamp_s, samples in capture(
+            self.barn.microphones[name], self.now, reader.stopping, number
+        ):
             # Humble checks `bytes` element by element, and an array not at all.
             audio = AudioData(data=array.array("B", samples.tobytes()))
             publisher.publish(AudioDataStamped(header=self.raw_header(stamp_s, name), audio=audio))

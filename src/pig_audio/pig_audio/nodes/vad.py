@@ -13,7 +13,16 @@ from pig_core.config import Barn
 from pig_core.hosts import is_read_here
 from pig_core.meter import Meter
 from pig_core.model import Model
-from pig_core.node import ANY_DRIVER, EVENTS, LATCHED, BarnNode, header, run_node, staleness, to_seconds
+from pig_core.node import (
+    ANY_DRIVER,
+    EVENTS,
+    LATCHED,
+    BarnNode,
+    header,
+    run_node,
+    staleness,
+    to_seconds,
+)
 from pig_core.sources import SourceKind
 from pig_msgs.msg import Listening, SoundSegment
 

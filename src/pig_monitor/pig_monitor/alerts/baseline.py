@@ -15,7 +15,15 @@ from pig_monitor.clock import DAY
 _USUAL_BURSTINESS = 20.0
 _PRIOR_HOURS = 12
 _DRIFT = 0.2  # healthy days differ by this share; a steady sensor must not make it an alarm
-_NEIGHBOURS = (0.2, 0.6, 0.2)
+_APART = 2 * np.pi * np.subtract.outer(np.arange(24), np.arange(24)) / 24
+# How two hours of a day vary together: a daily wave, two faster ones, and each hour on its own.
+_RHYTHMS = (
+    0.1
+    + 0.12 * np.cos(_APART)
+    + 0.03 * np.cos(2 * _APART)
+    + 0.005 * np.cos(3 * _APART)
+    + 0.012 * np.eye(24)
+)
 
 
 class Hour(NamedTuple):
@@ -46,20 +54,30 @@ class Baseline:
         return float(low), float(high)
 
 
+def _rhythm(heard: np.ndarray, listened: np.ndarray, prior: np.ndarray, noise: float) -> np.ndarray:
+    """Each hour's share of the usual rate: smooth where counts are few, sharp where they are many.
+
+    It is the mean of a Gaussian process. An hour that stands far out, as feeding may, is believed.
+    """
+    weight = listened / noise
+    own = np.where(listened > 0, heard / np.maximum(listened, 1e-9), prior)
+    shape = prior + _RHYTHMS @ np.linalg.solve(
+        np.eye(24) + weight[:, None] * _RHYTHMS, weight * (own - prior)
+    )
+    shape = np.maximum(shape, 0.25 * own + 0.02)
+    return np.asarray(np.maximum(shape, own - 2 * np.sqrt(own / np.maximum(weight, 1e-9))))
+
+
 def learn(hours: Sequence[Hour], prior: Baseline | None) -> Baseline:
     """From healthy hours. `prior` is the same place before a new batch, sensor or model."""
     start, of_day, exposure, rate = np.array(hours, float).T
     of_day, counts = of_day.astype(int), rate * exposure
     mean = counts.sum() / exposure.sum() + 1e-6
 
-    # The rhythm: each hour's own days, steadied by its neighbours and by a day of the prior.
+    prior_spread = _USUAL_BURSTINESS if prior is None else prior.burstiness
     prior_shape = np.ones(24) if prior is None else prior.rates / prior.rates.mean()
-    prior_days = 1.0 if prior is None else 3.0
-    heard, listened = (
-        np.convolve(np.pad(np.bincount(of_day, weights, 24), 1, "wrap"), _NEIGHBOURS, "valid")
-        for weights in (counts, exposure)
-    )
-    shape = (heard / mean + prior_days * prior_shape) / (listened + prior_days)
+    heard, listened = (np.bincount(of_day, weights, 24) for weights in (counts, exposure))
+    shape = _rhythm(heard / mean, listened, prior_shape, prior_spread / mean + _DRIFT**2)
 
     # The level: a mean in which no day counts for much more than the median one.
     day = ((start - start[0]) // DAY).clip(0).astype(int)
@@ -67,11 +85,14 @@ def learn(hours: Sequence[Hour], prior: Baseline | None) -> Baseline:
     levels = np.bincount(day, counts)[weight > 0] / weight[weight > 0]
     level = np.average(np.minimum(levels, 1.6 * np.median(levels) + 2), weights=weight[weight > 0])
     if prior is not None:
-        level = (level * exposure.sum() + prior.rates.mean() * _PRIOR_HOURS) / (exposure.sum() + _PRIOR_HOURS)
+        level = (level * exposure.sum() + prior.rates.mean() * _PRIOR_HOURS) / (
+            exposure.sum() + _PRIOR_HOURS
+        )
     rates = shape * level + 1e-6
 
     expected = rates[of_day] * exposure
     spread = np.sum((counts - expected) ** 2) / (expected.sum() + 1)
-    prior_spread = _USUAL_BURSTINESS if prior is None else prior.burstiness
-    burstiness = (spread * exposure.sum() + prior_spread * _PRIOR_HOURS) / (exposure.sum() + _PRIOR_HOURS)
+    burstiness = (spread * exposure.sum() + prior_spread * _PRIOR_HOURS) / (
+        exposure.sum() + _PRIOR_HOURS
+    )
     return Baseline(rates, max(2.0, float(burstiness)))

@@ -32,7 +32,10 @@ class AlertBook:
     @property
     def alerts(self) -> list[Alert]:
         """Worst first."""
-        return sorted(self._open.values(), key=lambda one: (one.severity != SEVERE, one.acknowledged, one.opened))
+        return sorted(
+            self._open.values(),
+            key=lambda one: (one.severity != SEVERE, one.acknowledged, one.opened),
+        )
 
     def update(
         self, findings: Iterable[Finding], now: float, undecided: Callable[[Alert], bool]
@@ -46,7 +49,9 @@ class AlertBook:
                 alert = alert._replace(severity=SEVERE, acknowledged=False, visited=False)
             self._open[_cause(finding)] = alert._replace(sentence=finding.sentence)
         changes: list[tuple[Alert | None, Alert]] = [
-            (before.get(cause), alert) for cause, alert in self._open.items() if before.get(cause) != alert
+            (before.get(cause), alert)
+            for cause, alert in self._open.items()
+            if before.get(cause) != alert
         ]
         for cause, alert in before.items():
             if cause not in self._open and undecided(alert):
@@ -59,7 +64,8 @@ class AlertBook:
         for cause, alert in self._open.items():
             if alert.id == alert_id:
                 self._open[cause] = alert._replace(
-                    acknowledged=alert.acknowledged or acknowledged, visited=alert.visited or visited
+                    acknowledged=alert.acknowledged or acknowledged,
+                    visited=alert.visited or visited,
                 )
                 return self._open[cause]
         raise InputError(f"no open alert has the id '{alert_id[:40]}'")

@@ -17,13 +17,17 @@ _SEVERE_AFTER_S = 60
 def is_feeding_time(time: float, windows: Sequence[str], zone: tzinfo) -> bool:
     moment = datetime.fromtimestamp(time, zone)
     minute, day = 60 * moment.hour + moment.minute, 24 * 60
-    return any((minute - start) % day < (end - start) % day for start, end in map(minutes_of_day, windows))
+    return any(
+        (minute - start) % day < (end - start) % day for start, end in map(minutes_of_day, windows)
+    )
 
 
 class ScreamWatch:
     """For one microphone. `uptime_s` closes a burst, since the wall clock may step."""
 
-    def __init__(self, microphone: str, room: str, feeding_times: Sequence[str], zone: tzinfo) -> None:
+    def __init__(
+        self, microphone: str, room: str, feeding_times: Sequence[str], zone: tzinfo
+    ) -> None:
         self._microphone, self._room = microphone, room
         self._feeding_times, self._zone = feeding_times, zone
         self._screams: deque[tuple[float, float]] = deque(maxlen=200)

@@ -7,7 +7,14 @@ from datetime import datetime, tzinfo
 from pig_core.config import Sensitivity
 from pig_monitor.alerts.baseline import Hour
 from pig_monitor.alerts.book import SEVERE, WARNING, Finding
-from pig_monitor.alerts.trend import COUGH_SURGE, LOW_ACTIVITY, MOUNTING_RISE, SITTING_RISE, Departure, Trend
+from pig_monitor.alerts.trend import (
+    COUGH_SURGE,
+    LOW_ACTIVITY,
+    MOUNTING_RISE,
+    SITTING_RISE,
+    Departure,
+    Trend,
+)
 from pig_monitor.clock import HOUR, hour_start, spoken
 from pig_monitor.store.database import Store
 from pig_monitor.store.rows import Change
@@ -20,7 +27,11 @@ _WORDS = {"low_activity": "are up", "sitting_rise": "are sitting", "mounting_ris
 
 def cough_finding(departure: Departure, microphone: str, room: str, zone: tzinfo) -> Finding:
     usual = f"{departure.usual:.0f}"
-    against = f"above the limit of {usual} for a microphone that is still learning" if departure.over_limit else f"where {usual} is usual"
+    against = (
+        f"above the limit of {usual} for a microphone that is still learning"
+        if departure.over_limit
+        else f"where {usual} is usual"
+    )
     place = f"{room} ({microphone})" if room else microphone
     return Finding(
         COUGH_SURGE.kind,
@@ -34,7 +45,9 @@ def cough_finding(departure: Departure, microphone: str, room: str, zone: tzinfo
 class Rhythm:
     """What a microphone and a pen have in common: they relearn, and rest while the room is empty."""
 
-    def __init__(self, name: str, trends: list[Trend], zone: tzinfo, changes: Iterable[Change]) -> None:
+    def __init__(
+        self, name: str, trends: list[Trend], zone: tzinfo, changes: Iterable[Change]
+    ) -> None:
         self.name, self.trends, self.zone = name, trends, zone
         self._changes: deque[Change] = deque()
         self._model: str | None = None
@@ -58,7 +71,12 @@ class Rhythm:
         return self.trends[0].is_learning(now)
 
     def add_hour(
-        self, start: int, model: str, exposure: float, rates: list[float | None], limit: float | None = None
+        self,
+        start: int,
+        model: str,
+        exposure: float,
+        rates: list[float | None],
+        limit: float | None = None,
     ) -> None:
         self.apply_changes(start + HOUR)
         if model != (self._model or model):
@@ -77,12 +95,20 @@ class Rhythm:
 
 
 class CoughRhythm(Rhythm):
-    def __init__(self, name: str, zone: tzinfo, changes: Iterable[Change], sensitivity: Sensitivity = "normal") -> None:
+    def __init__(
+        self,
+        name: str,
+        zone: tzinfo,
+        changes: Iterable[Change],
+        sensitivity: Sensitivity = "normal",
+    ) -> None:
         super().__init__(name, [Trend(COUGH_SURGE, sensitivity)], zone, changes)
 
     def catch_up(self, store: Store, start: float, end: int, limit: float | None = None) -> None:
         for hour in store.sound_totals(self.name, hour_start(start, self.zone), end, HOUR):
-            self.add_hour(hour.start, hour.model, hour.listened_s / HOUR, [hour.coughs_per_hour], limit)
+            self.add_hour(
+                hour.start, hour.model, hour.listened_s / HOUR, [hour.coughs_per_hour], limit
+            )
 
     def findings(self, room: str) -> Iterator[Finding]:
         if departure := self.trends[0].departure:
@@ -90,12 +116,16 @@ class CoughRhythm(Rhythm):
 
 
 class PenRhythm(Rhythm):
-    def __init__(self, name: str, zone: tzinfo, changes: Iterable[Change], sensitivity: Sensitivity) -> None:
+    def __init__(
+        self, name: str, zone: tzinfo, changes: Iterable[Change], sensitivity: Sensitivity
+    ) -> None:
         trends = [Trend(rule, sensitivity) for rule in (LOW_ACTIVITY, SITTING_RISE, MOUNTING_RISE)]
         super().__init__(name, trends, zone, changes)
 
     def catch_up(self, store: Store, start: float, end: int) -> None:
-        for hour in store.pen_totals(self.name, hour_start(start, self.zone), end, HOUR, good_view_only=True):
+        for hour in store.pen_totals(
+            self.name, hour_start(start, self.zone), end, HOUR, good_view_only=True
+        ):
             shares = (hour.not_lying, hour.sitting, hour.mounting)
             rates = [None if share is None else 1000 * share for share in shares]
             self.add_hour(hour.start, hour.model, hour.minutes / 60, rates)
@@ -114,4 +144,7 @@ def joined(findings: list[Finding]) -> list[Finding]:
     """Coughing pigs that also lie still are ill beyond much doubt."""
     both = {COUGH_SURGE.kind, LOW_ACTIVITY.kind}
     rooms = set.intersection(*({one.room for one in findings if one.kind == kind} for kind in both))
-    return [one._replace(severity=SEVERE) if one.kind in both and one.room in rooms else one for one in findings]
+    return [
+        one._replace(severity=SEVERE) if one.kind in both and one.room in rooms else one
+        for one in findings
+    ]

@@ -57,8 +57,16 @@ def worn_microphone(store: Store, name: str, fitted: float, now: float, zone: tz
         return None
     listened_s = sum(row.listened_s for row in first) or 1
     for what, loss, limit in (
-        ("background", sum(row.floor_sum for row in first) / listened_s - lately[0].floor_db, _FLOOR_LOSS_DB),
-        ("treble", sum(row.treble_sum for row in first) / listened_s - lately[0].treble_db, _TREBLE_LOSS_DB),
+        (
+            "background",
+            sum(row.floor_sum for row in first) / listened_s - lately[0].floor_db,
+            _FLOOR_LOSS_DB,
+        ),
+        (
+            "treble",
+            sum(row.treble_sum for row in first) / listened_s - lately[0].treble_db,
+            _TREBLE_LOSS_DB,
+        ),
     ):
         if loss >= limit:
             return (
@@ -68,7 +76,9 @@ def worn_microphone(store: Store, name: str, fitted: float, now: float, zone: tz
     return None
 
 
-def worn_camera(store: Store, name: str, pen: str, fitted: float, now: float, zone: tzinfo) -> str | None:
+def worn_camera(
+    store: Store, name: str, pen: str, fitted: float, now: float, zone: tzinfo
+) -> str | None:
     start = minute_start(now - _LATELY_S)
     lately = store.pen_totals(pen, start, start + _LATELY_S, _LATELY_S)
     if not lately or lately[0].minutes < DAY / 60:

@@ -42,14 +42,20 @@ SCENARIOS = {
     "threefold rise, 25 to 120 coughs an hour": Scenario(COUGH_SURGE, (25, 120), 3),
     "threefold rise, 25 coughs an hour": Scenario(COUGH_SURGE, (25, 25), 3),
     "twofold rise, 25 to 120 an hour": Scenario(COUGH_SURGE, (25, 120), 2),
-    "ramp to threefold over a week, by its end": Scenario(COUGH_SURGE, (25, 120), 3, _WEEK_H, _WEEK_H),
+    "ramp to threefold over a week, by its end": Scenario(
+        COUGH_SURGE, (25, 120), 3, _WEEK_H, _WEEK_H
+    ),
     "quiet room (0 to 5 an hour), threefold": Scenario(COUGH_SURGE, (0, 5), 3),
     "quiet room (0 to 5 an hour), twentyfold": Scenario(COUGH_SURGE, (0, 5), 20),
-    "low_activity: half as many pigs up": Scenario(LOW_ACTIVITY, (120, 300), 0.5, drift=0.1, noise=_shares),
+    "low_activity: half as many pigs up": Scenario(
+        LOW_ACTIVITY, (120, 300), 0.5, drift=0.1, noise=_shares
+    ),
 }
 
 
-def simulated_hours(scenario: Scenario, factors: np.ndarray, rng: np.random.Generator) -> Iterator[Hour]:
+def simulated_hours(
+    scenario: Scenario, factors: np.ndarray, rng: np.random.Generator
+) -> Iterator[Hour]:
     """With a daily rhythm, drift that carries over from day to day, and an outage a week."""
     index = np.arange(len(factors))
     drift = np.zeros(len(factors) // 24 + 2)
@@ -61,10 +67,14 @@ def simulated_hours(scenario: Scenario, factors: np.ndarray, rng: np.random.Gene
     means = rng.uniform(*scenario.rates) * rhythm(index) * np.exp(drift[index // 24]) * factors
     counts = scenario.noise(means * exposure + 1e-9, rng)
     for hour in np.flatnonzero(exposure).tolist():
-        yield Hour(hour * HOUR, hour % 24, float(exposure[hour]), float(counts[hour] / exposure[hour]))
+        yield Hour(
+            hour * HOUR, hour % 24, float(exposure[hour]), float(counts[hour] / exposure[hour])
+        )
 
 
-def _openings(scenario: Scenario, factors: np.ndarray, sensitivity: Sensitivity, rng: np.random.Generator) -> Iterator[tuple[int, bool]]:
+def _openings(
+    scenario: Scenario, factors: np.ndarray, sensitivity: Sensitivity, rng: np.random.Generator
+) -> Iterator[tuple[int, bool]]:
     """For each hour that ends with an alert open: its number, and whether the alert is new."""
     trend = Trend(scenario.rule, sensitivity)
     for hour in simulated_hours(scenario, factors, rng):
@@ -86,5 +96,7 @@ def measure(
         onset = int(rng.integers(_WEEK_H, _WEEK_H + _MONTH_H))
         hours = np.arange(onset + scenario.within_h)
         factors = np.interp(hours, [onset - 1, onset - 1 + scenario.ramp_h], [1, scenario.factor])
-        caught += any(new and hour >= onset for hour, new in _openings(scenario, factors, sensitivity, rng))
+        caught += any(
+            new and hour >= onset for hour, new in _openings(scenario, factors, sensitivity, rng)
+        )
     return false_alerts / runs, caught / runs

@@ -70,7 +70,9 @@ class Trend:
         if hour.exposure < _LEAST_EXPOSURE:
             return
         hour = hour._replace(exposure=min(hour.exposure, 1))
-        if self.baseline and (not self._healthy or hour.start - self._healthy[-1].start > MEMORY_S - _LEARNING_S):
+        if self.baseline and (
+            not self._healthy or hour.start - self._healthy[-1].start > MEMORY_S - _LEARNING_S
+        ):
             self.relearn()  # five weeks of silence, or of one alert: nothing is usual any more
         if self._learns_until == math.inf:
             self._learns_until = hour.start + (_RELEARNING_S if self._prior else _LEARNING_S)
@@ -104,7 +106,9 @@ class Trend:
             self._acquit()
         elif self.departure or self._evidence >= self._threshold:
             latest = list(self._suspect)[-12:]
-            usual = _mean_rate([one._replace(rate=float(baseline.rates[one.of_day])) for one in latest])
+            usual = _mean_rate(
+                [one._replace(rate=float(baseline.rates[one.of_day])) for one in latest]
+            )
             self.departure = Departure(self._suspect[0].start, _mean_rate(latest), usual)
 
     def _apply_limit(self, hour: Hour, limit: float | None) -> None:

@@ -30,7 +30,10 @@ class Watch:
             for name, one in barn.microphones.items()
         }
         self._cameras = {name: pen.camera for name, pen in barn.pens.items() if pen.camera}
-        self._views = {pen: ViewWatch(pen, barn.room_of(pen), camera, zone) for pen, camera in self._cameras.items()}
+        self._views = {
+            pen: ViewWatch(pen, barn.room_of(pen), camera, zone)
+            for pen, camera in self._cameras.items()
+        }
         self._worn: dict[str, str] = {}
         self._set_aside: tuple[object, float] = (None, 0)
         self._replay(now)
@@ -62,8 +65,14 @@ class Watch:
 
     def findings(self, now: float, uptime_s: float) -> list[Finding]:
         self._judge_new_hours(now)
-        about_pigs = [one for one in self._about_pigs(now, uptime_s) if one.room not in self._herd.empty_rooms]
-        return [*joined(about_pigs), *self._about_sensors(now, uptime_s), *self._about_store(uptime_s)]
+        about_pigs = [
+            one for one in self._about_pigs(now, uptime_s) if one.room not in self._herd.empty_rooms
+        ]
+        return [
+            *joined(about_pigs),
+            *self._about_sensors(now, uptime_s),
+            *self._about_store(uptime_s),
+        ]
 
     def undecided(self, alert: Alert, uptime_s: float) -> bool:
         """After a restart, whether it is too early to say that an alert's cause has gone."""
@@ -90,7 +99,9 @@ class Watch:
 
     def _catch_up(self, store: Store, start: float) -> None:
         for name, coughs in self._coughs.items():
-            coughs.catch_up(store, start, self._judged_until, self._herd.cough_limit(self.room_of(name)))
+            coughs.catch_up(
+                store, start, self._judged_until, self._herd.cough_limit(self.room_of(name))
+            )
         for pen in self._pens.values():
             pen.catch_up(store, start, self._judged_until)
 
@@ -98,7 +109,10 @@ class Watch:
         barn, fitted = self._barn, self._herd.fitted
 
         def check(store: Store) -> dict[str, str]:
-            worn = {name: sensors.worn_microphone(store, name, fitted[name], now, barn.zone) for name in barn.microphones}
+            worn = {
+                name: sensors.worn_microphone(store, name, fitted[name], now, barn.zone)
+                for name in barn.microphones
+            }
             for name in barn.cameras:
                 pen = next(iter(barn.pens_seen_by(name)))
                 worn[name] = sensors.worn_camera(store, name, pen, fitted[name], now, barn.zone)
@@ -112,7 +126,9 @@ class Watch:
             if screaming := self.screams[name].finding(uptime_s):
                 yield screaming
         for name, pen in self._pens.items():
-            if poor_view := self._views[name].finding(self._archive.recent, self._herd.head_counts[name], now):
+            if poor_view := self._views[name].finding(
+                self._archive.recent, self._herd.head_counts[name], now
+            ):
                 yield poor_view
             else:
                 yield from pen.findings(self._barn.room_of(name), self._cameras[name])
@@ -124,7 +140,9 @@ class Watch:
         for name, pulse in self.pulses.items():
             since = pulse.down_since(uptime_s, now, self._barn.alerts.sensor_down_after_s)
             if since is not None:
-                yield sensors.sensor_down(name, self.room_of(name), pulse.fault or "no data", since, self._barn.zone)
+                yield sensors.sensor_down(
+                    name, self.room_of(name), pulse.fault or "no data", since, self._barn.zone
+                )
 
     def _about_store(self, uptime_s: float) -> Iterator[Finding]:
         archive = self._archive

@@ -25,12 +25,23 @@ _START_S = 120
 
 
 def _plan(folder: Path, audio: Path, video: str, microphones: int, cameras: int) -> Plan:
-    rooms = {f"room{n}": {"pens": {f"pen{i}": {"camera": f"camera{i}", "head_count": 8} for i in range(n, cameras, microphones)}} for n in range(microphones)}
+    rooms = {
+        f"room{n}": {
+            "pens": {
+                f"pen{i}": {"camera": f"camera{i}", "head_count": 8}
+                for i in range(n, cameras, microphones)
+            }
+        }
+        for n in range(microphones)
+    }
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     barn = {
         "rooms": rooms,
-        "microphones": {f"mic{n}": {"source": str(audio.absolute()), "room": f"room{n}"} for n in range(microphones)},
+        "microphones": {
+            f"mic{n}": {"source": str(audio.absolute()), "room": f"room{n}"}
+            for n in range(microphones)
+        },
         "cameras": {f"camera{i}": {"source": video} for i in range(cameras)},
     }
     (folder / "barn.yaml").write_text(yaml.safe_dump(barn))
@@ -64,10 +75,14 @@ def cough_latency(folder: Path, audio: Path, seconds: float) -> Iterator[str]:
 def _usage(processes: Sequence[subprocess.Popen[bytes]]) -> np.ndarray:
     """CPU seconds, and memory in MB with shared pages counted once (PSS)."""
     own = [psutil.Process(process.pid) for process in processes]
-    return np.sum([(sum(one.cpu_times()[:2]), one.memory_full_info().pss / 1e6) for one in own], axis=0)
+    return np.sum(
+        [(sum(one.cpu_times()[:2]), one.memory_full_info().pss / 1e6) for one in own], axis=0
+    )
 
 
-def scale(folder: Path, audio: Path, video: str, name: str, microphones: int, cameras: int, seconds: float) -> Iterator[str]:
+def scale(
+    folder: Path, audio: Path, video: str, name: str, microphones: int, cameras: int, seconds: float
+) -> Iterator[str]:
     with _running(_plan(folder, audio, video, microphones, cameras)) as (observer, processes):
         start, before = time.time(), _usage(processes)
         memory = [before[1]]
@@ -76,7 +91,10 @@ def scale(folder: Path, audio: Path, video: str, name: str, microphones: int, ca
             memory.append((after := _usage(processes))[1])
         end = time.time()
         observer.spin(5)  # for what was still in the chain
-        frames, listened_s = observer.frames_between(start, start + seconds), observer.listened_between(start, end)
+        frames, listened_s = (
+            observer.frames_between(start, start + seconds),
+            observer.listened_between(start, end),
+        )
         yield (
             f"{name} x {cameras}, {microphones} microphones, {seconds:.0f} s: {frames / cameras / seconds:.1%} of due frames, "
             f"{listened_s / microphones / (end - start):.1%} of audio, {(after[0] - before[0]) / (end - start):.2f} cores, "
@@ -87,12 +105,26 @@ def scale(folder: Path, audio: Path, video: str, name: str, microphones: int, ca
 def dashboard(folder: Path, audio: Path, video: str) -> Iterator[str]:
     plan = _plan(folder, audio, video, 4, 28)
     demo.write_history(plan.barn, time.time(), days=365)
-    pages = ["/", "/room/room0", "/pen/pen0", "/setup", "/review", "/api/review/sound", "/api/review/frame"]
-    pages += [f"/api/{data}?days={days}" for data in ("sounds/mic0", "postures/pen0") for days in (1, 7, 30)]
+    pages = [
+        "/",
+        "/room/room0",
+        "/pen/pen0",
+        "/setup",
+        "/review",
+        "/api/review/sound",
+        "/api/review/frame",
+    ]
+    pages += [
+        f"/api/{data}?days={days}"
+        for data in ("sounds/mic0", "postures/pen0")
+        for days in (1, 7, 30)
+    ]
 
     def answer_ms(page: str) -> float:
         began = time.perf_counter()
-        with urllib.request.urlopen(f"http://127.0.0.1:{plan.barn.dashboard.port}{page}") as response:
+        with urllib.request.urlopen(
+            f"http://127.0.0.1:{plan.barn.dashboard.port}{page}"
+        ) as response:
             response.read()
         return 1000 * (time.perf_counter() - began)
 

@@ -19,7 +19,9 @@ def simulated_audio(path: Path) -> Path:
     return path
 
 
-def camera_stream(path: Path, size: tuple[int, int], source: Path | None, seconds: int = _SECONDS) -> Path:
+def camera_stream(
+    path: Path, size: tuple[int, int], source: Path | None, seconds: int = _SECONDS
+) -> Path:
     """H.264 at 15 fps, as a barn camera sends it: from `source`, or else the simulated pen."""
     pen = SimulatedPen()
     drawn = (pen.draw(index / _FPS)[0] for index in range(_FPS * seconds))

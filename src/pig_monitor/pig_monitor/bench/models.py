@@ -51,7 +51,9 @@ def sound_speed(audio: Path) -> Iterator[str]:
 
 def posture_speed(video: Path, peer: Path | None) -> Iterator[str]:
     cv2.setNumThreads(0)
-    frames = [cv2.resize(to_bgr(frame), (640, 384)) for _, frame in islice(video_frames(video), 100)]
+    frames = [
+        cv2.resize(to_bgr(frame), (640, 384)) for _, frame in islice(video_frames(video), 100)
+    ]
     watcher, numbered = Watcher(Detector(), {"pen": None}), enumerate(cycle(frames))
 
     def watch() -> None:
@@ -61,6 +63,13 @@ def posture_speed(video: Path, peer: Path | None) -> Iterator[str]:
     peers = [Network(peer).warm_up] if peer else []
     ours, *theirs = median_ms(watch, *peers, rounds=150)
     count, seconds = _analyse(Analyser(1000), video, "frame")
-    for name, ms, target in (("resize, network, NMS and tracking", ours, 3), ("analyze, with decoding", 1000 * seconds / count, 2.5)):
-        against = f" against the peer's bare network at {theirs[0]:.1f} ms, {theirs[0] / ms:.2f} times faster (target: {target})" if theirs else "; give --peer for the ratio"
+    for name, ms, target in (
+        ("resize, network, NMS and tracking", ours, 3),
+        ("analyze, with decoding", 1000 * seconds / count, 2.5),
+    ):
+        against = (
+            f" against the peer's bare network at {theirs[0]:.1f} ms, {theirs[0] / ms:.2f} times faster (target: {target})"
+            if theirs
+            else "; give --peer for the ratio"
+        )
         yield f"{name}: {ms:.1f} ms a frame{against}"

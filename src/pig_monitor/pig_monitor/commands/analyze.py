@@ -13,7 +13,20 @@ from pig_core.labels import POSTURES, sound_kind
 if TYPE_CHECKING:
     from pig_monitor.analysis import Analyser, Record
 
-_NOT_MEDIA = {".txt", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".md", ".xml", ".db", ".ini", ".log"}
+_NOT_MEDIA = {
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".md",
+    ".xml",
+    ".db",
+    ".ini",
+    ".log",
+}
 _VIDEO_OUTPUTS = {".mp4", ".mkv", ".mov", ".avi"}
 
 
@@ -23,12 +36,18 @@ def _files(paths: list[str]) -> Iterator[tuple[str, Path]]:
         if not Path(given).is_dir():
             yield given, Path(Path(given).name)
             continue
-        inside = [path.relative_to(given) for path in sorted(Path(given).rglob("*")) if path.is_file()]
+        inside = [
+            path.relative_to(given) for path in sorted(Path(given).rglob("*")) if path.is_file()
+        ]
         inside = [path for path in inside if not any(part.startswith(".") for part in path.parts)]
         if notes := [str(path) for path in inside if path.suffix.lower() in _NOT_MEDIA]:
             more = f" and {len(notes) - 5} more" * (len(notes) > 5)
             typer.echo(f"{given}: not media, so left out: {', '.join(notes[:5])}{more}", err=True)
-        yield from ((os.path.join(given, path), path) for path in inside if path.suffix.lower() not in _NOT_MEDIA)
+        yield from (
+            (os.path.join(given, path), path)
+            for path in inside
+            if path.suffix.lower() not in _NOT_MEDIA
+        )
 
 
 def _outputs(files: list[tuple[str, Path]], out: Path) -> list[Path]:
@@ -40,7 +59,9 @@ def _outputs(files: list[tuple[str, Path]], out: Path) -> list[Path]:
     outputs: list[Path] = []
     if (is_picture(out) or out.suffix.lower() in _VIDEO_OUTPUTS) and not out.is_dir():
         if len(files) > 1 or is_picture(out) != is_picture(files[0][1]):
-            raise InputError(f"--annotate {out}: give a folder, or for one input a file of its own kind")
+            raise InputError(
+                f"--annotate {out}: give a folder, or for one input a file of its own kind"
+            )
         outputs.append(out)
     for _, inside in files[len(outputs) :]:
         path = out / (inside if is_picture(inside) else inside.with_suffix(".mp4"))
@@ -67,23 +88,41 @@ class _Summary:
         if analyser.listened_s:
             known = set(map(sound_kind, analyser.classifier.classes))
             kinds = dict.fromkeys(["cough", "scream", *sorted(known)])
-            counts = (f"{kind} {self._sounds[kind] if kind in known else 'not measured'}" for kind in kinds)
+            counts = (
+                f"{kind} {self._sounds[kind] if kind in known else 'not measured'}"
+                for kind in kinds
+            )
             yield f"{analyser.listened_s:.1f} s of sound: {', '.join(counts)}"
         if self._frames:
             pigs, known = self._postures.total(), set(analyser.detector.classes)
             shares = (
-                f"{name} {self._postures[name] / pigs:.0%}" if name in known else f"{name} not measured"
+                f"{name} {self._postures[name] / pigs:.0%}"
+                if name in known
+                else f"{name} not measured"
                 for name in dict.fromkeys([*POSTURES, *analyser.detector.classes])
             )
-            each = f"{pigs / self._frames:.1f} pigs in each of {self._frames} frames" if self._frames > 1 else f"{pigs} pigs"
+            each = (
+                f"{pigs / self._frames:.1f} pigs in each of {self._frames} frames"
+                if self._frames > 1
+                else f"{pigs} pigs"
+            )
             yield f"{each}: {', '.join(shares)}" if pigs else "no pigs"
 
 
 def analyze(
-    paths: Annotated[list[str], typer.Argument(help="Sound, video or picture files, or folders of them.")],
-    jsonl: Annotated[bool, typer.Option("--jsonl", help="One object for each sound and frame.")] = False,
-    fps: Annotated[float, typer.Option(min=0.001, max=1000, help="Video frames to look at each second.")] = 5,
-    annotate: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the input with its boxes to this file or folder.")] = None,
+    paths: Annotated[
+        list[str], typer.Argument(help="Sound, video or picture files, or folders of them.")
+    ],
+    jsonl: Annotated[
+        bool, typer.Option("--jsonl", help="One object for each sound and frame.")
+    ] = False,
+    fps: Annotated[
+        float, typer.Option(min=0.001, max=1000, help="Video frames to look at each second.")
+    ] = 5,
+    annotate: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write the input with its boxes to this file or folder."),
+    ] = None,
     sound_model: Annotated[Path | None, typer.Option(help="In place of the shipped one.")] = None,
     posture_model: Annotated[Path | None, typer.Option(help="In place of the shipped one.")] = None,
 ) -> None:
@@ -102,7 +141,9 @@ def analyze(
     # A user's model that does not load is not the fault of every file.
     _ = (sound_model and analyser.classifier, posture_model and analyser.detector)
     on_screen = console.is_terminal and os.isatty(1)
-    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=on_screen) as progress:
+    with Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=on_screen
+    ) as progress:
         task = progress.add_task("analysing", total=len(files))
         for index, ((name, _inside), output) in enumerate(zip(files, outputs, strict=True)):
 
@@ -118,7 +159,9 @@ def analyze(
                         print(json.dumps(record))
             except InputError as error:
                 failures += 1
-                console.print(f"error: {error}", markup=False, highlight=False, emoji=False, soft_wrap=True)
+                console.print(
+                    f"error: {error}", markup=False, highlight=False, emoji=False, soft_wrap=True
+                )
             for line in () if jsonl else summary.lines(analyser):
                 print(f"{typer.format_filename(name)}: {line}")
     if failures:

@@ -8,16 +8,32 @@ import typer
 
 from pig_monitor.commands.options import need_ros
 
-Part = Enum("Part", {name: name for name in ("sound", "posture", "alerts", "latency", "scale", "dashboard")})  # type: ignore[misc]
+Part = Enum(
+    "Part", {name: name for name in ("sound", "posture", "alerts", "latency", "scale", "dashboard")}
+)  # type: ignore[misc]
 
 
 def bench(
-    parts: Annotated[list[Part] | None, typer.Argument(help="What to measure; else sound, posture and latency.")] = None,
-    audio: Annotated[Path | None, typer.Option(exists=True, help="A barn recording; else the simulator's.")] = None,
-    video: Annotated[Path | None, typer.Option(exists=True, help="A pen recording; else the simulator's.")] = None,
-    peer: Annotated[Path | None, typer.Option(exists=True, help="YOLO11n as ONNX at 640x384; see docs/performance.md.")] = None,
-    stream: Annotated[str | None, typer.Option(help="An RTSP URL for every camera of `scale`, in place of a file.")] = None,
-    cameras: Annotated[list[int] | None, typer.Option(min=1, help="For `scale`; else 1, 4 and 28. Repeatable.")] = None,
+    parts: Annotated[
+        list[Part] | None, typer.Argument(help="What to measure; else sound, posture and latency.")
+    ] = None,
+    audio: Annotated[
+        Path | None, typer.Option(exists=True, help="A barn recording; else the simulator's.")
+    ] = None,
+    video: Annotated[
+        Path | None, typer.Option(exists=True, help="A pen recording; else the simulator's.")
+    ] = None,
+    peer: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="YOLO11n as ONNX at 640x384; see docs/performance.md."),
+    ] = None,
+    stream: Annotated[
+        str | None,
+        typer.Option(help="An RTSP URL for every camera of `scale`, in place of a file."),
+    ] = None,
+    cameras: Annotated[
+        list[int] | None, typer.Option(min=1, help="For `scale`; else 1, 4 and 28. Repeatable.")
+    ] = None,
     seconds: Annotated[int, typer.Option(min=4, help="How long each barn runs.")] = 60,
 ) -> None:
     """Measure speed, scale and false alerts. Run it on an idle machine."""
@@ -47,9 +63,19 @@ def bench(
             else:
                 source = stream or str(sub_stream())
                 for count in cameras or (1, 4, 28):
-                    yield from barns.scale(folder, sound, source, "stream" if stream else "640x360", 4 if count > 1 else 1, count, seconds)
+                    yield from barns.scale(
+                        folder,
+                        sound,
+                        source,
+                        "stream" if stream else "640x360",
+                        4 if count > 1 else 1,
+                        count,
+                        seconds,
+                    )
                 if not cameras:
-                    large = inputs.camera_stream(folder / "main.mp4", (2304, 1296), video, seconds=6)
+                    large = inputs.camera_stream(
+                        folder / "main.mp4", (2304, 1296), video, seconds=6
+                    )
                     yield from barns.scale(folder, sound, str(large), "2304x1296", 1, 1, seconds)
 
     typer.echo(f"input: {audio or 'simulated sound'}, {video or 'simulated video'}")

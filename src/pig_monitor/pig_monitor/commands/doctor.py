@@ -8,7 +8,10 @@ from pig_core.errors import InputError
 from pig_monitor.commands.options import Config, need_ros
 
 
-def doctor(config: Config = None, data_dir: Annotated[Path | None, typer.Option(help="In place of the config's.")] = None) -> None:
+def doctor(
+    config: Config = None,
+    data_dir: Annotated[Path | None, typer.Option(help="In place of the config's.")] = None,
+) -> None:
     """Check the config, sensors, models, disk and clock, and say how to mend what is wrong."""
     from pig_core.config_file import load_barn
     from pig_monitor.doctor import Result, devices, examine
@@ -21,10 +24,15 @@ def doctor(config: Config = None, data_dir: Annotated[Path | None, typer.Option(
         barn = barn.model_copy(update={"data_dir": data_dir or barn.data_dir})
         results = chain([Result("config", str(config))], devices(), examine(barn))
     except InputError as error:
-        results = chain([Result("config", str(error), "Mend that; docs/configuration.md lists the keys.")], devices())
+        results = chain(
+            [Result("config", str(error), "Mend that; docs/configuration.md lists the keys.")],
+            devices(),
+        )
     failed = False
     for part, found, remedy in results:
         failed |= bool(remedy)
-        typer.echo(f"{'FAIL' if remedy else 'ok':4} {part}: {found}" + f"\n     {remedy}" * bool(remedy))
+        typer.echo(
+            f"{'FAIL' if remedy else 'ok':4} {part}: {found}" + f"\n     {remedy}" * bool(remedy)
+        )
     if failed:
         raise typer.Exit(1)

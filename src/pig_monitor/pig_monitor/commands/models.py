@@ -17,7 +17,9 @@ def list_models(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     from pig_core.installed_models import installed_model
 
     for kind in ("sound", "posture"):
-        typer.echo(f"{kind}: {installed_model(data_dir, kind) or 'the one in barn.yaml, else the shipped one'}")
+        typer.echo(
+            f"{kind}: {installed_model(data_dir, kind) or 'the one in barn.yaml, else the shipped one'}"
+        )
 
 
 @models.command()

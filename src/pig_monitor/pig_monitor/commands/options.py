@@ -8,9 +8,13 @@ import typer
 
 from pig_core.errors import InputError
 
-Config = Annotated[Path | None, typer.Option(help="The barn's YAML file; else the package's config/barn.yaml.")]
+Config = Annotated[
+    Path | None, typer.Option(help="The barn's YAML file; else the package's config/barn.yaml.")
+]
 
 
 def need_ros() -> None:
     if not (find_spec("rclpy") and find_spec("pig_msgs")):
-        raise InputError("this needs ROS 2 and the built workspace; run it through scripts/with-env")
+        raise InputError(
+            "this needs ROS 2 and the built workspace; run it through scripts/with-env"
+        )

@@ -12,13 +12,21 @@ from pig_monitor.commands.options import Config, need_ros
 def run(
     config: Config = None,
     demo: Annotated[bool, typer.Option("--demo", help="Run the simulated barn.")] = False,
-    audio: Annotated[str | None, typer.Option(help="A one-pen barn with this sound card, stream or file.")] = None,
-    video: Annotated[str | None, typer.Option(help="A one-pen barn with this camera, stream or file.")] = None,
+    audio: Annotated[
+        str | None, typer.Option(help="A one-pen barn with this sound card, stream or file.")
+    ] = None,
+    video: Annotated[
+        str | None, typer.Option(help="A one-pen barn with this camera, stream or file.")
+    ] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Where the statistics go.")] = None,
-    duration: Annotated[float | None, typer.Option(min=0, help="Stop after this many seconds.")] = None,
+    duration: Annotated[
+        float | None, typer.Option(min=0, help="Stop after this many seconds.")
+    ] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="The dashboard's.")] = None,
     namespace: Annotated[str, typer.Option(help="Put before every topic and node.")] = "",
-    use_sim_time: Annotated[bool, typer.Option("--use-sim-time", help="Follow /clock, to replay a bag.")] = False,
+    use_sim_time: Annotated[
+        bool, typer.Option("--use-sim-time", help="Follow /clock, to replay a bag.")
+    ] = False,
 ) -> None:
     """Run the barn's nodes in one process."""
     need_ros()
@@ -31,9 +39,14 @@ def run(
     ros_args = in_namespace(namespace) + ["--ros-args", "-p", "use_sim_time:=true"] * use_sim_time
     with ExitStack() as cleanup:
         cleanup.callback(plan.clean_up)
-        types: dict[Any, Any] = {node: getattr(import_module(node.module), f"{node.executable.title()}Node") for node in plan.nodes}
+        types: dict[Any, Any] = {
+            node: getattr(import_module(node.module), f"{node.executable.title()}Node")
+            for node in plan.nodes
+        }
         # A process has one DDS profile, so the node that faces the LAN needs its own.
-        outside = [start_node(plan, node, ros_args) for node, kind in types.items() if kind.open_to_lan]
+        outside = [
+            start_node(plan, node, ros_args) for node, kind in types.items() if kind.open_to_lan
+        ]
         cleanup.callback(stop_nodes, outside)
 
         def check_outside() -> None:

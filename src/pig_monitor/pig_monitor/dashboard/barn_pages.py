@@ -59,22 +59,45 @@ def barn_pages(barn: Barn, live: Live) -> APIRouter:
     def clips_of(sensors: list[str], kinds: list[str], until: float) -> list[Any]:
         try:
             with reading(barn.folder) as store:
-                heard = [one for name in sensors for kind in kinds for one in store.anomalies(until - DAY, until, name, kind, 20)]
+                heard = [
+                    one
+                    for name in sensors
+                    for kind in kinds
+                    for one in store.anomalies(until - DAY, until, name, kind, 20)
+                ]
         except InputError:  # an alert must still show when the store does not
             return []
-        paths = ((one, clip_path(barn.folder, one.sensor, one.time)) for one in sorted(heard, reverse=True))
+        paths = (
+            (one, clip_path(barn.folder, one.sensor, one.time))
+            for one in sorted(heard, reverse=True)
+        )
         return [(one, path.stem) for one, path in paths if path.exists()][:6]
 
     @router.get("/")
     def overview() -> HTMLResponse:
         content = now_in()
-        models = {sensor.model for sensor in content["status"].sensors} if content["status"] else set()
-        return page(barn, "overview.html", unchecked=sorted(models - {""} - checked_models(barn.folder)), **content)
+        models = (
+            {sensor.model for sensor in content["status"].sensors} if content["status"] else set()
+        )
+        return page(
+            barn,
+            "overview.html",
+            unchecked=sorted(models - {""} - checked_models(barn.folder)),
+            **content,
+        )
 
     @router.get("/room/{name}")
     def room(name: str) -> HTMLResponse:
         microphones = barn.microphones_in(known(name, barn.rooms))
-        return page(barn, "room.html", **now_in(name=name, microphones=microphones, clips=clips_of(microphones, ["cough", "scream"], live.now())))
+        return page(
+            barn,
+            "room.html",
+            **now_in(
+                name=name,
+                microphones=microphones,
+                clips=clips_of(microphones, ["cough", "scream"], live.now()),
+            ),
+        )
 
     @router.get("/pen/{name}")
     def pen(name: str) -> HTMLResponse:
@@ -90,7 +113,13 @@ def barn_pages(barn: Barn, live: Live) -> APIRouter:
             raise HTTPException(404, "There is no such alert.")
         kinds = [_HEARD_IN[found.kind]] if found.kind in _HEARD_IN else []
         clips = clips_of([found.sensor], kinds, found.closed or live.now())
-        return page(barn, "alert.html", alert=found, clips=clips, snapshot=snapshot_path(barn.folder, found.id).exists())
+        return page(
+            barn,
+            "alert.html",
+            alert=found,
+            clips=clips,
+            snapshot=snapshot_path(barn.folder, found.id).exists(),
+        )
 
     @router.get("/setup")
     def setup() -> HTMLResponse:
@@ -100,16 +129,31 @@ def barn_pages(barn: Barn, live: Live) -> APIRouter:
     @router.get("/api/sounds/{microphone}")
     def sounds(microphone: str, days: Days = "1") -> dict[str, list[Any]]:
         with reading(barn.folder) as store:
-            return for_chart(history.sound_series(store, known(microphone, barn.microphones), *span(days), barn.zone), barn.zone)
+            return for_chart(
+                history.sound_series(
+                    store, known(microphone, barn.microphones), *span(days), barn.zone
+                ),
+                barn.zone,
+            )
 
     @router.get("/api/postures/{name}")
     def postures(name: str, days: Days = "1") -> dict[str, list[Any]]:
         with reading(barn.folder) as store:
-            return for_chart(history.pen_series(store, known(name, barn.pens), *span(days), _PEN_STEPS_S[days]), barn.zone)
+            return for_chart(
+                history.pen_series(store, known(name, barn.pens), *span(days), _PEN_STEPS_S[days]),
+                barn.zone,
+            )
 
     @router.get("/api/level/{name}")
     def level(name: str) -> float | None:
-        return next((one.level_db for one in now_in()["rooms"] if one.name == name and not math.isnan(one.level_db)), None)
+        return next(
+            (
+                one.level_db
+                for one in now_in()["rooms"]
+                if one.name == name and not math.isnan(one.level_db)
+            ),
+            None,
+        )
 
     @router.post("/api/acknowledge")
     def acknowledge(alert: Annotated[str, Body(embed=True, pattern=r"^\w{1,40}$")]) -> None:

@@ -37,33 +37,57 @@ def _saved_as(name: str) -> dict[str, str]:
 
 def downloads(barn: Barn, live: Live) -> APIRouter:
     router = APIRouter()
-    folders = (barn.folder / "evidence", labels_of(barn.folder).folder, samples_of(barn.folder).folder)
+    folders = (
+        barn.folder / "evidence",
+        labels_of(barn.folder).folder,
+        samples_of(barn.folder).folder,
+    )
 
     @router.get("/picture/{camera}")
     def picture(camera: str) -> Response:
         image = live.picture(known(camera, barn.cameras))
-        return Response(status_code=204) if image is None else Response(to_jpeg(shrink_to(image, 1280)), media_type="image/jpeg")
+        return (
+            Response(status_code=204)
+            if image is None
+            else Response(to_jpeg(shrink_to(image, 1280)), media_type="image/jpeg")
+        )
 
     @router.get("/media/{name}.{suffix}")
     def media(name: str, suffix: Literal["wav", "jpg", "png"]) -> Response:
         """The PNG of a clip is its spectrogram."""
-        paths = (folder / f"{name}.{suffix.replace('png', 'wav')}" for folder in folders if re.fullmatch(r"[\w-]{1,100}", name))
+        paths = (
+            folder / f"{name}.{suffix.replace('png', 'wav')}"
+            for folder in folders
+            if re.fullmatch(r"[\w-]{1,100}", name)
+        )
         if (path := next((path for path in paths if path.is_file()), None)) is None:
             raise HTTPException(404, "That is no longer kept.")
-        return Response(spectrogram_png(path), media_type="image/png") if suffix == "png" else FileResponse(path)
+        return (
+            Response(spectrogram_png(path), media_type="image/png")
+            if suffix == "png"
+            else FileResponse(path)
+        )
 
     @router.get("/download/{table}.csv")
-    def table(table: Literal["sounds", "postures"], days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Response:
+    def table(
+        table: Literal["sounds", "postures"], days: Annotated[int, Query(ge=1, le=3660)] = 30
+    ) -> Response:
         def pieces() -> Iterator[str]:
             with reading(barn.folder) as store:
-                yield from export.to_csv(export.TABLES[table](store, live.now() - days * DAY, live.now() + DAY))
+                yield from export.to_csv(
+                    export.TABLES[table](store, live.now() - days * DAY, live.now() + DAY)
+                )
 
         with reading(barn.folder):  # a missing store is an error, not an empty download
-            return StreamingResponse(pieces(), media_type="text/csv", headers=_saved_as(f"{table}.csv"))
+            return StreamingResponse(
+                pieces(), media_type="text/csv", headers=_saved_as(f"{table}.csv")
+            )
 
     @router.get("/download/report")
     def report(day: date) -> Response:
         with reading(barn.folder) as store:
-            return HTMLResponse(day_report(store, day, live.now()), headers=_saved_as(f"report-{day}.html"))
+            return HTMLResponse(
+                day_report(store, day, live.now()), headers=_saved_as(f"report-{day}.html")
+            )
 
     return router

@@ -37,7 +37,9 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                headers["Cache-Control"] = "no-cache" if scope["path"].startswith("/web/") else "no-store"
+                headers["Cache-Control"] = (
+                    "no-cache" if scope["path"].startswith("/web/") else "no-store"
+                )
             await send(message)
 
         refusal = await self._refusal(Headers(scope=scope), scope["method"])
@@ -49,22 +51,37 @@ class Guard:
             return PlainTextResponse("Unknown host name; add it to dashboard.host_names.", 400)
         foreign_site = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         following_a_link = method == "GET" and headers.get("sec-fetch-dest") == "document"
-        if headers.get("origin", f"http://{host}").partition("://")[2] != host or (foreign_site and not following_a_link):
+        if headers.get("origin", f"http://{host}").partition("://")[2] != host or (
+            foreign_site and not following_a_link
+        ):
             return PlainTextResponse("Other sites may not use this dashboard.", 403)
         if not self._has_password(headers):
             if "authorization" in headers:
                 async with self._guessing:  # wrong answers come one a second, however many ask
                     await asyncio.sleep(_WRONG_PASSWORD_S)
-            return PlainTextResponse("Give the dashboard's password, with any name.", 401, {"WWW-Authenticate": 'Basic realm="pig_monitor", charset="UTF-8"'})
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-            return PlainTextResponse("A request may be 500 kB at most, and must state its length.", 413)
+            return PlainTextResponse(
+                "Give the dashboard's password, with any name.",
+                401,
+                {"WWW-Authenticate": 'Basic realm="pig_monitor", charset="UTF-8"'},
+            )
+        if (
+            "transfer-encoding" in headers
+            or int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES
+        ):
+            return PlainTextResponse(
+                "A request may be 500 kB at most, and must state its length.", 413
+            )
         return None
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point its own name at this box, but it cannot own an address."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
-            return name in self._names or ipaddress.ip_address(name).is_loopback or self._settings.is_open
+            return (
+                name in self._names
+                or ipaddress.ip_address(name).is_loopback
+                or self._settings.is_open
+            )
         except ValueError:
             return False
 
@@ -72,7 +89,9 @@ class Guard:
         if self._settings.password is None:
             return True
         try:
-            given = base64.b64decode(headers.get("authorization", "").partition(" ")[2]).partition(b":")[2]
+            given = base64.b64decode(headers.get("authorization", "").partition(" ")[2]).partition(
+                b":"
+            )[2]
         except ValueError:
             return False
         return secrets.compare_digest(given, self._settings.password.encode())

@@ -32,7 +32,11 @@ def review_pages(barn: Barn) -> APIRouter:
         return list(map(shown, review.waiting(kind)))
 
     @router.post("/api/label/{name}")
-    def label(name: str, label: Annotated[str | None, Body()] = None, pigs: Annotated[list[Pig] | None, Body(max_length=1000)] = None) -> None:
+    def label(
+        name: str,
+        label: Annotated[str | None, Body()] = None,
+        pigs: Annotated[list[Pig] | None, Body(max_length=1000)] = None,
+    ) -> None:
         kind = review.find(name)[0].kind
         if kind == "sound" and label in SOUNDS:
             review.correct(name, label=label)
@@ -42,7 +46,9 @@ def review_pages(barn: Barn) -> APIRouter:
             raise InputError(f"expected a frame's pigs, or for a sound one of {', '.join(SOUNDS)}")
 
     @router.post("/api/diagnosis")
-    def diagnosis(room: Annotated[str, Body()], first: Day, last: Day, label: Annotated[str, Body()]) -> int:
+    def diagnosis(
+        room: Annotated[str, Body()], first: Day, last: Day, label: Annotated[str, Body()]
+    ) -> int:
         return review.diagnose(room, first, last, label)
 
     @router.post("/api/undo")

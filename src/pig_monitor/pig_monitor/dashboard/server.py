@@ -44,17 +44,31 @@ def listen_on(settings: Dashboard) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE and settings.port == DEFAULT_PORT:
             return socket.create_server((settings.address, 0), family=family)
-        raise InputError(f"dashboard: cannot listen on {settings.address}, port {settings.port}: {error.strerror}") from None
+        raise InputError(
+            f"dashboard: cannot listen on {settings.address}, port {settings.port}: {error.strerror}"
+        ) from None
 
 
 class Server:
     def __init__(self, barn: Barn, live: Live) -> None:
         listener = listen_on(barn.dashboard)
         address, port = listener.getsockname()[:2]
-        host = socket.gethostname() if address in ("0.0.0.0", "::") else f"[{address}]" if ":" in address else address
+        host = (
+            socket.gethostname()
+            if address in ("0.0.0.0", "::")
+            else f"[{address}]"
+            if ":" in address
+            else address
+        )
         self.url = f"http://{host}:{port}"
         settings = uvicorn.Config(
-            make_app(barn, live), lifespan="off", ws="none", log_level="error", limit_concurrency=200, timeout_graceful_shutdown=1, proxy_headers=False
+            make_app(barn, live),
+            lifespan="off",
+            ws="none",
+            log_level="error",
+            limit_concurrency=200,
+            timeout_graceful_shutdown=1,
+            proxy_headers=False,
         )
         self._server = uvicorn.Server(settings)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)

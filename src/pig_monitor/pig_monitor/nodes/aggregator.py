@@ -8,7 +8,16 @@ from visualization_msgs.msg import MarkerArray
 
 from pig_core.config import MAX_HEAD_COUNT, Barn
 from pig_core.errors import InputError
-from pig_core.node import EVENTS, LATCHED, BarnNode, expect_within, header, run_node, to_seconds, to_stamp
+from pig_core.node import (
+    EVENTS,
+    LATCHED,
+    BarnNode,
+    expect_within,
+    header,
+    run_node,
+    to_seconds,
+    to_stamp,
+)
 from pig_monitor import status
 from pig_monitor.history import hourly_table
 from pig_monitor.monitor import Monitor
@@ -37,10 +46,16 @@ class AggregatorNode(BarnNode):
         self._markers = self.create_publisher(MarkerArray, f"{prefix}/markers", LATCHED)
         self.listen(msg.Anomaly, "barn/anomalies", self._on_anomaly, EVENTS)
         for name in barn.microphones:
-            self.listen(msg.Listening, f"barn/{name}/listening", partial(self._on_listening, name), EVENTS)
-            self.listen(msg.SoundEvent, f"barn/{name}/sounds", partial(self._on_sound, name), EVENTS)
+            self.listen(
+                msg.Listening, f"barn/{name}/listening", partial(self._on_listening, name), EVENTS
+            )
+            self.listen(
+                msg.SoundEvent, f"barn/{name}/sounds", partial(self._on_sound, name), EVENTS
+            )
         for name in barn.cameras:
-            self.listen(msg.Watching, f"barn/{name}/watching", partial(self._on_watching, name), EVENTS)
+            self.listen(
+                msg.Watching, f"barn/{name}/watching", partial(self._on_watching, name), EVENTS
+            )
         self._serve(srv.MarkAlert, "barn/acknowledge", partial(self._mark, acknowledged=True))
         self._serve(srv.MarkAlert, f"{prefix}/visited", partial(self._mark, visited=True))
         self._serve(srv.RecordChange, "barn/record_change", self._record_change)
@@ -53,14 +68,21 @@ class AggregatorNode(BarnNode):
         if self._monitor is None:
             if not self.now():
                 raise InputError("there is no time yet on /clock")
-            self._monitor = Monitor(self.barn, self.barn.folder, self.now(), self.get_logger().warning)
+            self._monitor = Monitor(
+                self.barn, self.barn.folder, self.now(), self.get_logger().warning
+            )
             self.get_logger().info(f"statistics go to {self.barn.folder}")
         return self._monitor
 
     def _on_listening(self, name: str, span: msg.Listening) -> None:
-        level, floor, treble = (expect_within("a level", db, -300, 300) for db in (span.level_db, span.floor_db, span.treble_db))
+        level, floor, treble = (
+            expect_within("a level", db, -300, 300)
+            for db in (span.level_db, span.floor_db, span.treble_db)
+        )
         duration_s = expect_within("duration_s", span.duration_s, 0, 60)
-        self.monitor.listened(name, _time_of(span), duration_s, (level, floor, treble), span.classes, span.model)
+        self.monitor.listened(
+            name, _time_of(span), duration_s, (level, floor, treble), span.classes, span.model
+        )
 
     def _on_sound(self, name: str, sound: msg.SoundEvent) -> None:
         self.monitor.classified(name, _time_of(sound), sound.label, sound.classes, sound.model)
@@ -68,13 +90,19 @@ class AggregatorNode(BarnNode):
     def _on_anomaly(self, anomaly: msg.Anomaly) -> None:
         expect_within("duration_s", anomaly.duration_s, 0, 60)
         expect_within("score", anomaly.score, 0, 1)
-        self.monitor.anomaly(rows.Anomaly(_time_of(anomaly), *(getattr(anomaly, name) for name in rows.Anomaly._fields[1:])))
+        self.monitor.anomaly(
+            rows.Anomaly(
+                _time_of(anomaly), *(getattr(anomaly, name) for name in rows.Anomaly._fields[1:])
+            )
+        )
 
     def _on_watching(self, name: str, frame: msg.Watching) -> None:
         expect_within("sharpness", frame.sharpness, 0, 1000)
         pens = {}
         for view in frame.pens:
-            expect_within("the number of postures", len(view.postures), len(frame.classes), len(frame.classes))
+            expect_within(
+                "the number of postures", len(view.postures), len(frame.classes), len(frame.classes)
+            )
             expect_within("the number of pigs", sum(view.postures), 0, MAX_HEAD_COUNT)
             pens[view.pen] = (dict(zip(frame.classes, view.postures, strict=True)), view.movement)
         fault = "" if frame.picture == msg.Watching.OK else f"a {frame.picture[:20]} picture"
@@ -101,8 +129,16 @@ class AggregatorNode(BarnNode):
     def _history(self, request: Any, response: Any) -> None:
         if request.place not in (places := [*self.barn.microphones, *self.barn.pens]):
             raise InputError(f"expected one of {', '.join(places)}")
-        question = (request.place, request.place in self.barn.pens, to_seconds(request.start), to_seconds(request.end), self.barn.zone)
-        if (table := self.monitor.archive.read(lambda store: hourly_table(store, *question), None)) is None:
+        question = (
+            request.place,
+            request.place in self.barn.pens,
+            to_seconds(request.start),
+            to_seconds(request.end),
+            self.barn.zone,
+        )
+        if (
+            table := self.monitor.archive.read(lambda store: hourly_table(store, *question), None)
+        ) is None:
             raise InputError("the store cannot be read")
         hours, response.columns, response.values = table
         response.hours, response.simulated = list(map(to_stamp, hours)), self.simulated
@@ -129,26 +165,46 @@ class AggregatorNode(BarnNode):
         self._publish_alerts()
         if monitor.uptime_s % _LOG_EVERY_S == 15:
             for room in rooms:
-                figures = [status.room_in_words(room), *(f"{pen.name}: {status.pen_in_words(pen)}" for pen in pens if pen.room == room.name)]
-                self.get_logger().info(f"{'simulated ' * self.simulated}{room.name} ({room.state}): {'; '.join(figures)}")
+                figures = [
+                    status.room_in_words(room),
+                    *(
+                        f"{pen.name}: {status.pen_in_words(pen)}"
+                        for pen in pens
+                        if pen.room == room.name
+                    ),
+                ]
+                self.get_logger().info(
+                    f"{'simulated ' * self.simulated}{room.name} ({room.state}): {'; '.join(figures)}"
+                )
 
     def _publish_alerts(self) -> None:
         if (alerts := self.monitor.book.alerts) != self._published:
             self._published = alerts
             messages = list(map(self._alert_message, alerts))
-            self._alerts.publish(msg.AlertArray(header=header(self.now(), ""), alerts=messages, simulated=self.simulated))
+            self._alerts.publish(
+                msg.AlertArray(
+                    header=header(self.now(), ""), alerts=messages, simulated=self.simulated
+                )
+            )
 
     def _alert_message(self, alert: rows.Alert) -> msg.Alert:
         content = alert._asdict() | {"opened": to_stamp(alert.opened)}
         del content["closed"]
         places = (self.barn.pens.get(alert.pen), self.barn.rooms.get(alert.room))
         if pose := next((place.approach for place in places if place and place.approach), None):
-            content |= {"has_approach": True, "approach": PoseStamped(header=header(0, MAP_FRAME), pose=to_pose(pose))}
+            content |= {
+                "has_approach": True,
+                "approach": PoseStamped(header=header(0, MAP_FRAME), pose=to_pose(pose)),
+            }
         return msg.Alert(**content)
 
     def health(self) -> Iterator[tuple[str, str | None, dict[str, str]]]:
         if self._monitor:
-            yield "store", self._monitor.archive.problem, {"notifications_queued": str(self._monitor.notifier.queued)}
+            yield (
+                "store",
+                self._monitor.archive.problem,
+                {"notifications_queued": str(self._monitor.notifier.queued)},
+            )
 
     def stop(self) -> None:
         if self._monitor:

@@ -24,7 +24,9 @@ _UNWATCHED_AFTER_S = 4.0
 
 
 def _copied(kind: type, messages: list[Any]) -> list[Any]:
-    return [kind(**{field.name: getattr(one, field.name) for field in fields(kind)}) for one in messages]
+    return [
+        kind(**{field.name: getattr(one, field.name) for field in fields(kind)}) for one in messages
+    ]
 
 
 class DashboardNode(BarnNode):
@@ -49,11 +51,18 @@ class DashboardNode(BarnNode):
         received_at, message = self._status
         if time.monotonic() - received_at > _STALE_S:
             return None
-        return Status(_copied(RoomFigures, message.rooms), _copied(PenFigures, message.pens), _copied(SensorFigures, message.sensors))
+        return Status(
+            _copied(RoomFigures, message.rooms),
+            _copied(PenFigures, message.pens),
+            _copied(SensorFigures, message.sensors),
+        )
 
     def alerts(self) -> list[Alert]:
         return [
-            Alert(**{name: getattr(one, name, None) for name in Alert._fields} | {"opened": to_seconds(one.opened)})  # type: ignore[arg-type]
+            Alert(
+                **{name: getattr(one, name, None) for name in Alert._fields}
+                | {"opened": to_seconds(one.opened)}
+            )  # type: ignore[arg-type]
             for one in self._alerts
         ]
 
@@ -67,7 +76,10 @@ class DashboardNode(BarnNode):
         self._call(self._acknowledge, srv.MarkAlert.Request(id=alert_id))
 
     def record_change(self, kind: str, place: str, head_count: int) -> None:
-        self._call(self._record_change, srv.RecordChange.Request(kind=kind, place=place, head_count=head_count))
+        self._call(
+            self._record_change,
+            srv.RecordChange.Request(kind=kind, place=place, head_count=head_count),
+        )
 
     def stop(self) -> None:
         self._server.stop()
@@ -96,7 +108,9 @@ class DashboardNode(BarnNode):
             wanted = time.monotonic() - asked_at < _UNWATCHED_AFTER_S
             if wanted and camera not in self._watched:
                 topic = f"barn/{camera}/image_annotated"
-                self._watched[camera] = self.listen(Image, topic, partial(self._on_picture, camera), ANY_DRIVER)
+                self._watched[camera] = self.listen(
+                    Image, topic, partial(self._on_picture, camera), ANY_DRIVER
+                )
             elif not wanted and camera in self._watched:
                 self.destroy_subscription(self._watched.pop(camera))
                 self._pictures.pop(camera, None)

@@ -17,7 +17,11 @@ class GatewayNode(BarnNode):
 
     def __init__(self, barn: Barn) -> None:
         super().__init__("gateway", barn)
-        for kind, name in ((BarnStatus, "status"), (AlertArray, "alerts"), (MarkerArray, "markers")):
+        for kind, name in (
+            (BarnStatus, "status"),
+            (AlertArray, "alerts"),
+            (MarkerArray, "markers"),
+        ):
             publisher = self.create_publisher(kind, f"{PUBLIC}/{name}", LATCHED)
             self.listen(kind, f"{INSIDE}/{name}", publisher.publish, LATCHED)
         group = ReentrantCallbackGroup()  # the answer must get in while the request waits

@@ -16,7 +16,9 @@ _PATIENCE_S = 25
 
 
 class Glance:
-    def __init__(self, node: BarnNode, camera: str, use: Callable[[float, np.ndarray, Detections], None]) -> None:
+    def __init__(
+        self, node: BarnNode, camera: str, use: Callable[[float, np.ndarray, Detections], None]
+    ) -> None:
         self._node, self._use = node, use
         self._images: deque[Any] = deque(maxlen=8)
         self._detections: deque[Detection2DArray] = deque(maxlen=2)
@@ -24,7 +26,12 @@ class Glance:
         kind, topic, qos = image_source(node.barn, camera)
         self._subscriptions = [
             node.listen(kind, topic, lambda image: self._add(self._images, image), qos),
-            node.listen(Detection2DArray, f"barn/{camera}/detections", lambda pigs: self._add(self._detections, pigs), qos),
+            node.listen(
+                Detection2DArray,
+                f"barn/{camera}/detections",
+                lambda pigs: self._add(self._detections, pigs),
+                qos,
+            ),
         ]
 
     def finished(self) -> bool:

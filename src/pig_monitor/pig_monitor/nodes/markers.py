@@ -32,22 +32,39 @@ def _marker(name: str, part: int, **content: object) -> Marker:
 def _label(name: str, text: str, pose: Pose, height: float) -> Marker:
     # scale.x is the width of a space, which rviz otherwise makes huge.
     scale = Vector3(x=0.08, z=0.2)
-    return _marker(name, 1, type=Marker.TEXT_VIEW_FACING, text=text, pose=to_pose(pose, height), scale=scale, color=_WHITE)
+    return _marker(
+        name,
+        1,
+        type=Marker.TEXT_VIEW_FACING,
+        text=text,
+        pose=to_pose(pose, height),
+        scale=scale,
+        color=_WHITE,
+    )
 
 
-def barn_markers(barn: Barn, rooms: Sequence[RoomFigures], pens: Sequence[PenFigures]) -> MarkerArray:
+def barn_markers(
+    barn: Barn, rooms: Sequence[RoomFigures], pens: Sequence[PenFigures]
+) -> MarkerArray:
     markers, centres = [], {}
     for index, figures in enumerate(pens):
         pen = barn.pens[figures.name]
         centres[figures.name] = centre = pen.pose or Pose(x=2.5 * index, y=-6, yaw=0)
         red, green, blue = (byte / 255 for byte in bytes.fromhex(STATE_COLOURS[figures.state][1:]))
-        floor = {"scale": Vector3(x=float(pen.size[0]), y=float(pen.size[1]), z=0.05), "color": ColorRGBA(r=red, g=green, b=blue, a=0.9)}
+        floor = {
+            "scale": Vector3(x=float(pen.size[0]), y=float(pen.size[1]), z=0.05),
+            "color": ColorRGBA(r=red, g=green, b=blue, a=0.9),
+        }
         markers.append(_marker(figures.name, 0, type=Marker.CUBE, pose=to_pose(centre), **floor))
         text = f"{figures.name}: {figures.state}\n" + pen_in_words(figures).replace(", ", "\n")
         markers.append(_label(figures.name, text, centre, 0.5))
     for index, room in enumerate(rooms):
-        own = [centres[pen] for pen in barn.rooms[room.name].pens] or [Pose(x=5 * index, y=-12, yaw=0)]
-        above = Pose(x=sum(pose.x for pose in own) / len(own), y=max(pose.y for pose in own) + 2.3, yaw=0)
+        own = [centres[pen] for pen in barn.rooms[room.name].pens] or [
+            Pose(x=5 * index, y=-12, yaw=0)
+        ]
+        above = Pose(
+            x=sum(pose.x for pose in own) / len(own), y=max(pose.y for pose in own) + 2.3, yaw=0
+        )
         text = f"{'SIMULATED ' * barn.simulated}{room.name}: {room.state}\n{room_in_words(room)}"
         markers.append(_label(room.name, text, above, 1.0))
     return MarkerArray(markers=markers)

@@ -18,7 +18,9 @@ class Observer:
         use_network(False)
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context)
-        self._node = node = rclpy.create_node("observer", namespace=namespace, context=self._context)
+        self._node = node = rclpy.create_node(
+            "observer", namespace=namespace, context=self._context
+        )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(node)
         self.cough_delays_s: list[float] = []
@@ -28,9 +30,19 @@ class Observer:
         node.create_subscription(BarnStatus, "barn/status", self._on_status, LATCHED)
         node.create_subscription(Anomaly, "barn/anomalies", self._on_anomaly, EVENTS)
         for name in barn.cameras:
-            node.create_subscription(Watching, f"barn/{name}/watching", lambda frame: self._frames.append(_start(frame)), EVENTS)
+            node.create_subscription(
+                Watching,
+                f"barn/{name}/watching",
+                lambda frame: self._frames.append(_start(frame)),
+                EVENTS,
+            )
         for name in barn.microphones:
-            node.create_subscription(Listening, f"barn/{name}/listening", lambda span: self._spans.append((_start(span), _start(span) + span.duration_s)), EVENTS)
+            node.create_subscription(
+                Listening,
+                f"barn/{name}/listening",
+                lambda span: self._spans.append((_start(span), _start(span) + span.duration_s)),
+                EVENTS,
+            )
 
     def spin(self, seconds: float, until: Callable[[], bool] = bool) -> bool:
         deadline = time.monotonic() + seconds

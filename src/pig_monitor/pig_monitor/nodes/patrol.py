@@ -41,7 +41,9 @@ class PatrolNode(Node):  # type: ignore[misc]
         if odometry is None:
             return
         if odometry.header.frame_id != alert.approach.header.frame_id:
-            self.get_logger().warning("odom is not in the map frame, so no arrival counts", once=True)
+            self.get_logger().warning(
+                "odom is not in the map frame, so no arrival counts", once=True
+            )
             return
         here, goal = odometry.pose.pose.position, alert.approach.pose.position
         if math.hypot(here.x - goal.x, here.y - goal.y) <= self._tolerance_m:

@@ -20,7 +20,9 @@ def live_barn_is_running(namespace: str, open_to_lan: bool) -> bool:
     node = rclpy.create_node("probe", namespace=namespace, context=context)
     executor, simulated = SingleThreadedExecutor(context=context), []
     executor.add_node(node)
-    node.create_subscription(BarnStatus, "barn/status", lambda status: simulated.append(status.simulated), LATCHED)
+    node.create_subscription(
+        BarnStatus, "barn/status", lambda status: simulated.append(status.simulated), LATCHED
+    )
     deadline = time.monotonic() + _DISCOVERY_S
     while all(simulated) and time.monotonic() < deadline:
         executor.spin_once(timeout_sec=0.1)

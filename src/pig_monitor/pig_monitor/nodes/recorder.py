@@ -51,7 +51,9 @@ class RecorderNode(BarnNode):
             self.every(0.5, self._end_glances)
             self._sample_next_camera()
 
-    def _pair(self, name: str, segments: deque[Any], sounds: deque[Any], own: deque[Any], message: Any) -> None:
+    def _pair(
+        self, name: str, segments: deque[Any], sounds: deque[Any], own: deque[Any], message: Any
+    ) -> None:
         """A sound and its name travel on different topics, so either may come first."""
         others = sounds if own is segments else segments
         other = next((one for one in others if one.header.stamp == message.header.stamp), None)
@@ -65,7 +67,14 @@ class RecorderNode(BarnNode):
 
     def _keep_sound(self, name: str, samples: np.ndarray, sound: SoundEvent) -> None:
         time, doubt = to_seconds(sound.header.stamp), 1 - expect_within("score", sound.score, 0, 1)
-        item = self._item(name, time, self.barn.microphones[name].room, kind="sound", label=sound.label, doubt=doubt)
+        item = self._item(
+            name,
+            time,
+            self.barn.microphones[name].room,
+            kind="sound",
+            label=sound.label,
+            doubt=doubt,
+        )
         with self._writing():
             if sound_kind(sound.label) in ("cough", "scream"):
                 self._evidence.keep(clip_path(self.barn.folder, name, time), to_wav(samples))
@@ -77,23 +86,49 @@ class RecorderNode(BarnNode):
 
     def _keep_frame(self, camera: str, time: float, image: np.ndarray, pigs: Detections) -> None:
         boxes = (pigs.boxes / np.tile(image.shape[1::-1], 2)).clip(0, 1).tolist()
-        labelled = [Pig(box=box, label=posture) for box, posture in zip(boxes, pigs.postures, strict=True) if box[0] < box[2] and box[1] < box[3]]
+        labelled = [
+            Pig(box=box, label=posture)
+            for box, posture in zip(boxes, pigs.postures, strict=True)
+            if box[0] < box[2] and box[1] < box[3]
+        ]
         room = self.barn.room_of(next(iter(self.barn.pens_seen_by(camera))))
-        item = self._item(camera, time, room, kind="frame", pigs=labelled, doubt=1 - float(pigs.scores.mean()) if labelled else 0.5)
+        item = self._item(
+            camera,
+            time,
+            room,
+            kind="frame",
+            pigs=labelled,
+            doubt=1 - float(pigs.scores.mean()) if labelled else 0.5,
+        )
         with self._writing():
             self._sampler.offer(item, lambda: to_jpeg(shrink_to(image, _LONGEST_SIDE), quality=92))
 
     def _on_alerts(self, message: AlertArray) -> None:
         for alert in message.alerts:
             path = snapshot_path(self.barn.folder, alert.id)
-            in_room = (pen.camera for name, pen in self.barn.pens.items() if self.barn.room_of(name) == alert.room)
-            camera = alert.sensor if alert.sensor in self.barn.cameras else next(filter(None, in_room), None)
-            if camera and alert.id.isalnum() and alert.id not in self._open_alerts and not path.exists():
+            in_room = (
+                pen.camera
+                for name, pen in self.barn.pens.items()
+                if self.barn.room_of(name) == alert.room
+            )
+            camera = (
+                alert.sensor
+                if alert.sensor in self.barn.cameras
+                else next(filter(None, in_room), None)
+            )
+            if (
+                camera
+                and alert.id.isalnum()
+                and alert.id not in self._open_alerts
+                and not path.exists()
+            ):
                 self._glance(camera, partial(self._keep_snapshot, alert.id))
         self._open_alerts = {alert.id for alert in message.alerts}
 
     def _keep_snapshot(self, alert_id: str, _: float, image: np.ndarray, pigs: Detections) -> None:
-        drawn = shrink_to(annotate(image, pigs, banner=SIMULATED_BANNER * self.simulated), _LONGEST_SIDE)
+        drawn = shrink_to(
+            annotate(image, pigs, banner=SIMULATED_BANNER * self.simulated), _LONGEST_SIDE
+        )
         with self._writing():
             self._evidence.keep(snapshot_path(self.barn.folder, alert_id), to_jpeg(drawn))
 
@@ -105,7 +140,15 @@ class RecorderNode(BarnNode):
 
     def _item(self, sensor: str, time: float, room: str, **content: Any) -> Item:
         group = day_of(time, self.barn.zone)
-        return Item(id=item_id(sensor, time), labelled_by="model", group=group, time=time, sensor=sensor, room=room, **content)
+        return Item(
+            id=item_id(sensor, time),
+            labelled_by="model",
+            group=group,
+            time=time,
+            sensor=sensor,
+            room=room,
+            **content,
+        )
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -35,7 +35,9 @@ def lock_folder(folder: Path) -> int:
 
 def _expect_input(store: Store, wanted: str, folder: Path) -> None:
     if (held := store.meta().get("input", wanted)) != wanted:
-        raise InputError(f"{folder}: holds a {held} barn's data, and this one is {wanted}; use another folder")
+        raise InputError(
+            f"{folder}: holds a {held} barn's data, and this one is {wanted}; use another folder"
+        )
 
 
 def check_folder(folder: Path, simulated: bool) -> None:
@@ -66,7 +68,10 @@ class Archive:
         since = now - _RECENT_S
 
         def last_hours(disk: Store) -> Batch:
-            return Batch(list(disk.sound_minutes(since, now + HOUR)), list(disk.pen_minutes(since, now + HOUR)))
+            return Batch(
+                list(disk.sound_minutes(since, now + HOUR)),
+                list(disk.pen_minutes(since, now + HOUR)),
+            )
 
         self.recent.write(self.read(last_hours, Batch()))
 

@@ -110,8 +110,14 @@ class Store:
 
     def forget_counts_outside(self, start: float, end: float) -> None:
         with self._connection:
-            for table, time in (("sound_minutes", "minute"), ("pen_minutes", "minute"), ("anomalies", "time")):
-                self._connection.execute(f"DELETE FROM {table} WHERE {time} < ? OR {time} > ?", (start, end))
+            for table, time in (
+                ("sound_minutes", "minute"),
+                ("pen_minutes", "minute"),
+                ("anomalies", "time"),
+            ):
+                self._connection.execute(
+                    f"DELETE FROM {table} WHERE {time} < ? OR {time} > ?", (start, end)
+                )
 
     def everything(self) -> Batch:
         return Batch(
@@ -134,7 +140,9 @@ class Store:
     def simulated(self) -> bool:
         return self.meta().get("input") == "simulated"
 
-    def sound_minutes(self, start: float = -math.inf, end: float = math.inf) -> Iterator[SoundMinute]:
+    def sound_minutes(
+        self, start: float = -math.inf, end: float = math.inf
+    ) -> Iterator[SoundMinute]:
         query = "SELECT * FROM sound_minutes WHERE minute >= ? AND minute < ? ORDER BY 1, 2"
         return map(SoundMinute._make, self._connection.execute(query, (start, end)))
 
@@ -156,31 +164,49 @@ class Store:
         )
         return microphones, pens
 
-    def anomalies(self, start: float, end: float, sensor: str, kind: str, limit: int) -> list[Anomaly]:
+    def anomalies(
+        self, start: float, end: float, sensor: str, kind: str, limit: int
+    ) -> list[Anomaly]:
         """Newest first."""
         query = """SELECT * FROM anomalies WHERE time >= ? AND time < ? AND sensor = ? AND kind = ?
                    ORDER BY time DESC LIMIT ?"""
-        return list(map(Anomaly._make, self._connection.execute(query, (start, end, sensor, kind, limit))))
+        return list(
+            map(Anomaly._make, self._connection.execute(query, (start, end, sensor, kind, limit)))
+        )
 
     def alerts(self, start: float = -math.inf, end: float = math.inf) -> list[Alert]:
         """Those that were open at some time in between; with `start` at infinity, those still open."""
         query = "SELECT * FROM alerts WHERE (closed IS NULL OR closed >= ?) AND opened < ? ORDER BY opened"
         rows = map(Alert._make, self._connection.execute(query, (start, end)))
-        return [row._replace(acknowledged=bool(row.acknowledged), visited=bool(row.visited)) for row in rows]
+        return [
+            row._replace(acknowledged=bool(row.acknowledged), visited=bool(row.visited))
+            for row in rows
+        ]
 
     def changes(self) -> list[Change]:
         """In the order of their making, whatever the clock said."""
-        return list(map(Change._make, self._connection.execute("SELECT * FROM changes ORDER BY rowid")))
+        return list(
+            map(Change._make, self._connection.execute("SELECT * FROM changes ORDER BY rowid"))
+        )
 
     def sound_totals(self, microphone: str, start: int, end: int, step: int) -> list[SoundTotals]:
-        rows = self._totals("sound_minutes", _SOUND_TOTALS, "microphone = :name", microphone, start, end, step)
+        rows = self._totals(
+            "sound_minutes", _SOUND_TOTALS, "microphone = :name", microphone, start, end, step
+        )
         return [totals for totals in map(SoundTotals._make, rows) if totals.listened_s > 0]
 
     def pen_totals(
         self, pen: str, start: int, end: int, step: int, good_view_only: bool = False
     ) -> list[PenTotals]:
-        condition = "pen = :name" + f" AND pigs >= {POOR_VIEW_SHARE} * head_count * frames" * good_view_only
-        return list(map(PenTotals._make, self._totals("pen_minutes", _PEN_TOTALS, condition, pen, start, end, step)))
+        condition = (
+            "pen = :name" + f" AND pigs >= {POOR_VIEW_SHARE} * head_count * frames" * good_view_only
+        )
+        return list(
+            map(
+                PenTotals._make,
+                self._totals("pen_minutes", _PEN_TOTALS, condition, pen, start, end, step),
+            )
+        )
 
     def _totals(
         self, table: str, figures: str, condition: str, name: str, start: int, end: int, step: int
@@ -196,10 +222,16 @@ class Store:
             SELECT time - (time - :start) % :step AS bucket, MAX(model), {figures}
             FROM wanted CROSS JOIN {table} ON minute = time AND {condition}
             WHERE time < :end GROUP BY bucket"""
-        return self._connection.execute(query, {"name": name, "start": start, "end": end, "step": step})
+        return self._connection.execute(
+            query, {"name": name, "start": start, "end": end, "step": step}
+        )
 
     def first_minutes(self, place: str, is_pen: bool, since: float, count: int) -> list[Any]:
-        table, column, row = ("pen_minutes", "pen", PenMinute) if is_pen else ("sound_minutes", "microphone", SoundMinute)
+        table, column, row = (
+            ("pen_minutes", "pen", PenMinute)
+            if is_pen
+            else ("sound_minutes", "microphone", SoundMinute)
+        )
         query = f"SELECT * FROM {table} WHERE minute >= ? AND {column} = ? ORDER BY minute LIMIT ?"
         return list(map(row._make, self._connection.execute(query, (since, place, count))))
 

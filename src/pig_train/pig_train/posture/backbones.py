@@ -126,7 +126,8 @@ class MobileNetV4(nn.Module):
                     block(96, 96, 3, 0, 4),
                 ),
                 nn.Sequential(
-                    block(96, 128, 3, 3, 6, stride=2), *(block(128, 128, *row) for row in last_stage)
+                    block(96, 128, 3, 3, 6, stride=2),
+                    *(block(128, 128, *row) for row in last_stage),
                 ),
             ]
         )
@@ -134,7 +135,9 @@ class MobileNetV4(nn.Module):
     def load_pretrained(self) -> None:
         published = load_file(hf_hub_download(MOBILENET_WEIGHTS, "model.safetensors"))
         renamed = {
-            name.replace("conv_stem.", "stem.conv.").replace(".bn1.", ".bn.").replace("bn1.", "stem.bn."): value
+            name.replace("conv_stem.", "stem.conv.")
+            .replace(".bn1.", ".bn.")
+            .replace("bn1.", "stem.bn."): value
             for name, value in published.items()
         }
         self.load_state_dict({name: renamed[name] for name in self.state_dict()})

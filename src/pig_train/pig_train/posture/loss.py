@@ -79,7 +79,11 @@ def detection_loss(
     )
     if not answers:
         return is_pig / total
-    answering, weight, pigs = rows[target > 0], target[target > 0], rows.new_tensor(np.vstack(answers))
+    answering, weight, pigs = (
+        rows[target > 0],
+        target[target > 0],
+        rows.new_tensor(np.vstack(answers)),
+    )
     box = (weight * (1 - _generalised_iou(answering[:, :4], pigs[:, :4]))).sum()
 
     trust, postures, logits = pigs[:, 4], pigs[:, 5:], answering[:, 5:]

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from pig_core.images import read_image
-from pig_core.labels import LYING
+from pig_core.labels import LYING, PARTIAL_POSTURES, POSTURES
 from pig_train.posture.data import Frame, in_pixels
 from pig_vision import geometry
 from pig_vision.detections import Detections
@@ -58,9 +58,15 @@ def average_precision(
     results: list[dict] = []
     for image_id, picture in enumerate(pictures):
         found = picture.found
-        membership = np.array([[name in group for group in groups.values()] for name in found.classes])
-        for box, score, shares in zip(found.boxes, found.scores, found.posture_scores @ membership, strict=True):
-            results.append(_coco_box(image_id, shares.argmax(), box, score=float(score * shares.max())))
+        membership = np.array(
+            [[name in group for group in groups.values()] for name in found.classes]
+        )
+        for box, score, shares in zip(
+            found.boxes, found.scores, found.posture_scores @ membership, strict=True
+        ):
+            results.append(
+                _coco_box(image_id, shares.argmax(), box, score=float(score * shares.max()))
+            )
         for box, label in zip(picture.boxes, picture.labels, strict=True):
             own = [index for index, group in enumerate(groups.values()) if label in group]
             for category in own or range(len(groups)):
@@ -83,6 +89,25 @@ def pig_precision(pictures: Sequence[Judged]) -> tuple[float, float]:
     """AP50 and AP50-95 of finding pigs, whatever their posture."""
     labels = {label for picture in pictures for label in (*picture.labels, *picture.found.classes)}
     return average_precision(pictures, {"pig": sorted(labels)}).get("pig", (0.0, 0.0))
+
+
+def label_groups(pictures: Sequence[Judged]) -> dict[str, Sequence[str]]:
+    """The classes that these labels can tell apart, each with the postures that count as it."""
+    labels = {label for picture in pictures for label in picture.labels} - {"pig"}
+    groups: dict[str, Sequence[str]] = {name: [name] for name in POSTURES if name in labels}
+    if "lying" in labels:
+        groups = {name: group for name, group in groups.items() if name not in LYING}
+        groups["lying"] = ["lying", *LYING]
+    if "standing" in groups:  # where nobody labelled sitting or mounting, they passed for standing
+        groups["standing"] = ["standing", *({"sitting", "mounting"} - labels)]
+    return groups or {"pig": [*POSTURES, *PARTIAL_POSTURES]}
+
+
+def mean_precision(pictures: Sequence[Judged]) -> tuple[float, float]:
+    """mAP50 and mAP50-95 over the classes that the labels tell apart."""
+    per_class = list(average_precision(pictures, label_groups(pictures)).values()) or [(0.0, 0.0)]
+    map50, map50_95 = np.mean(per_class, axis=0)
+    return float(map50), float(map50_95)
 
 
 def hits_by_score(pictures: Sequence[Judged]) -> tuple[np.ndarray, np.ndarray]:

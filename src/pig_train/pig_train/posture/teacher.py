@@ -10,10 +10,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from pig_core.images import read_image
 from pig_train.loop import Schedule, fit, mixed_precision, to_device
 from pig_train.posture.appearance import flip_and_turn, vary_appearance
-from pig_train.posture.data import Crop, Frame, allowed_postures, in_pixels
+from pig_train.posture.data import Crop, Frame, allowed_postures, cut_out_boxes
 from pig_vision.detector import PADDING_GREY, network_input
 
 PRETRAINED = "facebook/dinov2-small"
@@ -59,12 +58,6 @@ def _varied(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     picture = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     picture = vary_appearance(flip_and_turn(picture, rng), rng)
     return _square(picture, rng.uniform(-20, 20) * (rng.random() < 0.5), rng.uniform(0.88, 1.12))
-
-
-def cut_out_boxes(frame: Frame) -> list[np.ndarray]:
-    image = read_image(frame.path)
-    corners = in_pixels(frame.boxes.clip(0, 0.995), image).astype(int)
-    return [image[y1 : y2 + 1, x1 : x2 + 1].copy() for x1, y1, x2, y2 in corners]
 
 
 def train_teacher(

@@ -42,7 +42,9 @@ class _Sticker:
 def feathered(picture: np.ndarray) -> np.ndarray:
     """BGRA that fades out at its border, so that a pasted crop shows no hard frame."""
     height, width = picture.shape[:2]
-    from_edge = np.minimum.outer(*(np.minimum(np.arange(n), np.arange(n)[::-1]) for n in (height, width)))
+    from_edge = np.minimum.outer(
+        *(np.minimum(np.arange(n), np.arange(n)[::-1]) for n in (height, width))
+    )
     alpha = np.clip((from_edge + 1) / (0.04 * max(height, width)), 0, 1)
     return np.dstack([picture, (255 * alpha).astype(np.uint8)])
 
@@ -96,7 +98,9 @@ class TileMaker:
         # A long recording of one pen must not drown the small scenes.
         scene_sizes = Counter(frame.scene for frame in frames)
         self._frame_odds = _odds([scene_sizes[frame.scene] ** -0.5 for frame in frames])
-        self._crops = [_Sticker(feathered(crop.image), self._sure([crop.label])[0]) for crop in crops]
+        self._crops = [
+            _Sticker(feathered(crop.image), self._sure([crop.label])[0]) for crop in crops
+        ]
         class_sizes = Counter(crop.label for crop in crops)
         self._crop_odds = _odds([class_sizes[crop.label] ** -0.5 for crop in crops])
         self._simulated = [self._simulated_frame(seed) for seed in range(1, 41)]
@@ -108,7 +112,9 @@ class TileMaker:
 
     def _simulated_frame(self, seed: int) -> Tile:
         image, boxes, labels = SimulatedPen(seed).draw(0)
-        return Tile(image, np.hstack([boxes, self._sure(labels)]), np.ones(image.shape[:2], np.uint8))
+        return Tile(
+            image, np.hstack([boxes, self._sure(labels)]), np.ones(image.shape[:2], np.uint8)
+        )
 
     def _add_frame(self, frame: Frame, postures: np.ndarray) -> None:
         image = shrink_to(read_image(frame.path), _STORED_SIDE)
@@ -133,9 +139,13 @@ class TileMaker:
         source = rng.random()
         if source < 0.07:
             nobody = np.zeros((0, 5 + len(self._classes)), np.float32)
-            tile = Tile(_empty_floor(width, height, rng), nobody, np.ones((height, width), np.uint8))
+            tile = Tile(
+                _empty_floor(width, height, rng), nobody, np.ones((height, width), np.uint8)
+            )
         elif source < 0.08:
-            tile = self._view(self._simulated[rng.integers(len(self._simulated))], width, height, rng)
+            tile = self._view(
+                self._simulated[rng.integers(len(self._simulated))], width, height, rng
+            )
         else:
             frame = self._frames[rng.choice(len(self._frames), p=self._frame_odds)]
             tile = self._view(frame, width, height, rng)

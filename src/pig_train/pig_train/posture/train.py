@@ -16,7 +16,7 @@ from pig_core.model import ModelInfo
 from pig_train.export import save_model
 from pig_train.layers import count_parameters
 from pig_train.loop import Schedule, fit, mixed_precision, to_device
-from pig_train.posture import data, metrics, teacher
+from pig_train.posture import data, metrics, readers, teacher
 from pig_train.posture.backbones import MOBILENET_WEIGHTS, MobileNetV4
 from pig_train.posture.loss import Assignment, detection_loss
 from pig_train.posture.network import INPUT_SHAPE, Layout, PostureNetwork
@@ -27,7 +27,7 @@ from pig_vision.detector import Detector, network_input
 @dataclass(frozen=True)
 class Recipe:
     layout: Layout = Layout()
-    steps: int = 18_000
+    steps: int = 9000
     seed: int = 0
     assignment: Assignment = "aligned"
     learning_rate: float = 1.5e-3
@@ -49,6 +49,15 @@ class TrainingSet:
     fingerprint: str
 
 
+def fingerprint_of(
+    frames: Sequence[data.Frame], crops: Sequence[data.Crop], teacher_steps: int
+) -> str:
+    labels = [label for frame in frames for label in frame.labels]
+    digest = hashlib.sha256(repr((labels, len(crops), teacher_steps)).encode())
+    digest.update(np.vstack([frame.boxes for frame in frames]).tobytes())
+    return digest.hexdigest()[:12]
+
+
 def prepare(
     folders: Sequence[Path],
     crop_folder: Path | None,
@@ -56,19 +65,17 @@ def prepare(
     teacher_steps: int,
     checkpoints: Path,
 ) -> TrainingSet:
-    everything = [frame for folder in folders for frame in data.read_frames(folder, incomplete)]
+    everything = [frame for folder in folders for frame in readers.read_frames(folder, incomplete)]
     scenes = {frame.scene for frame in everything}
     if unknown := sorted(set(incomplete) - scenes):
         raise InputError(f"no scene is named {unknown[0]}; found {', '.join(sorted(scenes))}")
     frames, validation = data.split_validation(everything)
-    crops = data.split_validation(data.read_crops(crop_folder))[0] if crop_folder else []
+    crops = data.split_validation(readers.read_crops(crop_folder))[0] if crop_folder else []
     classes = data.labelled_classes(frames, crops)
     if not classes:
         raise InputError("no pig is labelled in these folders")
     labels = [label for frame in frames for label in frame.labels]
-    digest = hashlib.sha256(repr((labels, len(crops), teacher_steps)).encode())
-    digest.update(np.vstack([frame.boxes for frame in frames]).tobytes())
-    fingerprint = digest.hexdigest()[:12]
+    fingerprint = fingerprint_of(frames, crops, teacher_steps)
 
     postures = data.allowed_postures(labels, classes)
     taught = teacher_steps > 0 and bool((postures.sum(axis=1) > 1).any())
@@ -86,15 +93,25 @@ def prepare(
 
 def train(examples: TrainingSet, recipe: Recipe, out: Path) -> list[metrics.Judged]:
     """Write the model to `out`; return how it did on the validation frames."""
-    cv2.setNumThreads(0)  # tiles are too small to share out
     torch.manual_seed(recipe.seed)
     network = PostureNetwork(replace(recipe.layout, classes=len(examples.classes)))
     pretrained = [teacher.PRETRAINED] if examples.taught else []
     if isinstance(network.backbone, MobileNetV4):
         network.backbone.load_pretrained()
         pretrained.append(MOBILENET_WEIGHTS)
+    fit_detector(network, examples, recipe, out)
+    return export(network, examples, recipe, pretrained, out)
+
+
+def fit_detector(network: PostureNetwork, examples: TrainingSet, recipe: Recipe, out: Path) -> None:
+    cv2.setNumThreads(0)  # tiles are too small to share out
     maker = TileMaker(
-        examples.frames, examples.postures, examples.crops, examples.classes, recipe.zoom, recipe.paste_odds
+        examples.frames,
+        examples.postures,
+        examples.crops,
+        examples.classes,
+        recipe.zoom,
+        recipe.paste_odds,
     )
 
     def batch_loss(rng: np.random.Generator) -> Tensor:
@@ -108,17 +125,21 @@ def train(examples: TrainingSet, recipe: Recipe, out: Path) -> list[metrics.Judg
     schedule = Schedule(recipe.steps, recipe.learning_rate, recipe.weight_decay, recipe.seed)
     checkpoint = out.parent / "checkpoints" / f"{out.stem}.pt"
     fit(network, batch_loss, schedule, checkpoint, (recipe, examples.fingerprint))
-    return export(network, examples, recipe, pretrained, out)
 
 
 def export(
-    network: PostureNetwork, examples: TrainingSet, recipe: Recipe, pretrained: list[str], out: Path
+    network: PostureNetwork,
+    examples: TrainingSet,
+    recipe: Recipe,
+    pretrained: list[str],
+    out: Path,
+    threshold: float = 0.35,
 ) -> list[metrics.Judged]:
     info = ModelInfo(
         kind="posture",
         classes=list(examples.classes),
         input="RGB from 0 to 1, channels first, scaled into the top left of a grey canvas",
-        thresholds={"score": 0.35, "nms_iou": 0.6},
+        thresholds={"score": threshold, "nms_iou": 0.6},
         provenance={
             "recipe": asdict(replace(recipe, layout=network.layout)),
             "parameters": count_parameters(network),

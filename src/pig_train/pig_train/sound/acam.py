@@ -23,7 +23,11 @@ class Acam(nn.Module):
         self.core = nn.LSTMCell(_UNITS, _UNITS)
         self.attend = nn.Linear(_UNITS, _FRAMES)
         self.head = nn.Sequential(
-            nn.Linear(_UNITS, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, _FRAMES)
+            nn.Linear(_UNITS, 256),
+            nn.ReLU(),
+            nn.Linear(256, 256),
+            nn.ReLU(),
+            nn.Linear(256, _FRAMES),
         )
 
     def forward(self, windows: Tensor) -> Tensor:

@@ -29,7 +29,9 @@ def equalise(samples: np.ndarray, rng: np.random.Generator, spread_db: float = 4
         gains[-2:] -= rng.uniform(0, 1) * np.array([8, 30])
     size = fft.next_fast_len(len(samples) + 200, real=True)
     curve = 10 ** (np.interp(fft.rfftfreq(size, 1 / SAMPLE_RATE), knots, gains) / 20)
-    return np.asarray(fft.irfft(fft.rfft(samples, size) * curve.astype(np.float32), size)[: len(samples)])
+    return np.asarray(
+        fft.irfft(fft.rfft(samples, size) * curve.astype(np.float32), size)[: len(samples)]
+    )
 
 
 def echo(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -90,7 +92,9 @@ def machine(rng: np.random.Generator) -> np.ndarray:
         pitches = 110 * 2 ** (rng.integers(0, 36, (rng.integers(1, 5), 1)) / 12) + 0 * time
     else:
         sweep = rng.uniform(0, 0.3) * np.sin(rng.uniform(0.5, 12) * time + rng.uniform(0, 6))
-        pitches = np.exp(rng.uniform(np.log(150), np.log(2500)) + sweep * (rng.random() < 0.7))[None]
+        pitches = np.exp(rng.uniform(np.log(150), np.log(2500)) + sweep * (rng.random() < 0.7))[
+            None
+        ]
     phase = 2 * np.pi * np.cumsum(pitches, axis=1) / SAMPLE_RATE
     dullness = rng.uniform(0.3, 2)
     tone = sum((np.sin(n * phase) * (n * pitches < 3900)).sum(0) / n**dullness for n in range(1, 9))

@@ -9,14 +9,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import soxr
 from scipy.ndimage import binary_closing, find_objects, label, uniform_filter1d
 
 from pig_audio.clips import read_samples
 from pig_audio.features import HOP, SAMPLE_RATE, VAD_BANDS, WINDOW, decibels, mel_power
 from pig_core.errors import InputError
 from pig_core.labels import NOISE, sound_label
-from pig_core.media import audio_blocks
 
 AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aac", ".aiff"})
 
@@ -47,12 +45,15 @@ class Clip:
         if not self.steady:
             peak, floor = levels.max(), np.percentile(levels, 15)
             loud = np.pad(levels > max(peak - 24, floor + 0.25 * min(peak - floor, 24)), 8)
-            runs = [run for (run,) in find_objects(label(binary_closing(loud, np.ones(7))[8:-8])[0])]
+            runs = [
+                run for (run,) in find_objects(label(binary_closing(loud, np.ones(7))[8:-8])[0])
+            ]
             weakest = peak - (24 if self.label == NOISE else min(10, (peak - floor) / 2))
             calls = [
                 slice(max(0, run.start - 1) * HOP, (run.stop + 2) * HOP)
                 for run in runs
-                if levels[run].max() > weakest and run.stop - run.start >= (4 if self.label == NOISE else 10)
+                if levels[run].max() > weakest
+                and run.stop - run.start >= (4 if self.label == NOISE else 10)
             ]
             if calls:
                 return calls
@@ -81,7 +82,9 @@ def _recording_groups(folder: Path) -> dict[Path, str]:
             with (base / "manifest.csv").open(encoding="utf-8-sig", newline="") as file:
                 rows = csv.DictReader(file)
                 if not {"path", "group"} <= set(rows.fieldnames or ()):
-                    raise InputError(f"{file.name}: expected the comma-separated columns path and group")
+                    raise InputError(
+                        f"{file.name}: expected the comma-separated columns path and group"
+                    )
                 return {(base / row["path"]).resolve(): row["group"] for row in rows}
     return {}
 

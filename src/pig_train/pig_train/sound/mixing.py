@@ -37,7 +37,9 @@ class Mixer:
     def pick_label(self, rng: np.random.Generator, noise_share: float) -> str:
         """Noise is the most varied class by far, so it gets its own share."""
         pigs = [name for name in self.classes if name != NOISE]
-        return NOISE if self._noises and rng.random() < noise_share else pigs[rng.integers(len(pigs))]
+        return (
+            NOISE if self._noises and rng.random() < noise_share else pigs[rng.integers(len(pigs))]
+        )
 
     def pick_clip(self, label: str, rng: np.random.Generator) -> Clip:
         return self._clips[label][rng.choice(len(self._odds[label]), p=self._odds[label])]
@@ -48,7 +50,7 @@ class Mixer:
             picks = rng.integers(len(self._hums), size=1 + 5 * count // SAMPLE_RATE)
             return np.concatenate([at_level(self._hums[pick]) for pick in picks])[:count]
         if source < 0.45 and self._drones:
-            return at_level(_stretch_of(self._drones[rng.integers(len(self._drones))], count, rng))
+            return at_level(stretch_of(self._drones[rng.integers(len(self._drones))], count, rng))
         return at_level(acoustics.fan(count, rng))
 
     def call(self, label: str, rng: np.random.Generator) -> np.ndarray:
@@ -89,7 +91,7 @@ class Mixer:
             count = int(rng.uniform(0.2, 1.4) * SAMPLE_RATE)
             if rng.random() < 0.25:
                 return _microphone(self.background(count, rng), rng)
-            sound = at_level(_stretch_of(self.pick_clip(NOISE, rng), count, rng))
+            sound = at_level(stretch_of(self.pick_clip(NOISE, rng), count, rng))
             return _microphone(sound + self.background(count, rng) * 10 ** -rng.uniform(0, 2), rng)
         sound = self.call(label, rng)
         if rng.random() < 0.6:
@@ -109,7 +111,7 @@ class Mixer:
         audio = audio[(margin + first - lead) * HOP : (margin + max(last, first + 6) + tail) * HOP]
         audio = audio + self.background(len(audio), rng) * 10 ** (-snr_db / 20)
         if self._noises and rng.random() < 0.25:  # something else going on
-            other = _stretch_of(self.pick_clip(NOISE, rng), len(audio), rng)
+            other = stretch_of(self.pick_clip(NOISE, rng), len(audio), rng)
             audio += at_level(other, -rng.uniform(6, 20))
         return _microphone(audio, rng)
 
@@ -132,7 +134,9 @@ class Mixer:
                     break
                 sound = self.call(label, rng)[: count - frame * HOP]
                 level_db = snr_db + rng.normal(0, 2)
-                audio[frame * HOP :][: len(sound)] += sound * gain[frame * HOP] * 10 ** (level_db / 20)
+                audio[frame * HOP :][: len(sound)] += (
+                    sound * gain[frame * HOP] * 10 ** (level_db / 20)
+                )
                 first, last = _audible(sound, np.clip(level_db + 6, 7, 16))
                 active[max(0, frame + first - _GAP_BEFORE_ONSET) : frame + first] = False
                 active[frame + first : frame + last] = True
@@ -141,7 +145,7 @@ class Mixer:
         return _microphone(audio, rng), active
 
 
-def _stretch_of(clip: Clip, count: int, rng: np.random.Generator) -> np.ndarray:
+def stretch_of(clip: Clip, count: int, rng: np.random.Generator) -> np.ndarray:
     return clip.samples.take(np.arange(count) + rng.integers(len(clip.samples)), mode="wrap")
 
 

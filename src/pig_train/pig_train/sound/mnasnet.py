@@ -54,7 +54,9 @@ class Layout:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Layout:
-        blocks = (Block(**{**block, "kernels": tuple(block["kernels"])}) for block in saved["blocks"])
+        blocks = (
+            Block(**{**block, "kernels": tuple(block["kernels"])}) for block in saved["blocks"]
+        )
         return cls(saved["classes"], tuple(blocks))
 
 

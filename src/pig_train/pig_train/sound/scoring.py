@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn.metrics import f1_score
 
 from pig_audio.classifier import Classifier
 from pig_audio.vad import Segment, SoundDetector
@@ -34,3 +35,9 @@ def event_f1(reported: Sequence[Span], true: Sequence[Span]) -> float:
         if overlaps and max(overlaps) > 0:
             free.pop(int(np.argmax(overlaps)))
     return 2 * (len(reported) - len(free)) / max(1, len(reported) + len(true))
+
+
+def macro_f1(true: Sequence[str], reported: Sequence[str]) -> float:
+    return float(
+        f1_score(true, reported, labels=sorted(set(true)), average="macro", zero_division=0)
+    )

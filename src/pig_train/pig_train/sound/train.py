@@ -34,9 +34,7 @@ _FALSE_ALARM_SHARE = 0.03  # of the validation noise clips, for coughs and screa
 Example = Callable[[np.random.Generator], tuple[np.ndarray, int]]
 
 
-def prepare(
-    folders: Sequence[Path], relabel: dict[str, str]
-) -> tuple[list[Clip], list[Clip]]:
+def prepare(folders: Sequence[Path], relabel: dict[str, str]) -> tuple[list[Clip], list[Clip]]:
     """Training and validation clips. `relabel` maps the start of a name to a class, or to ''."""
     clips = [clip for folder in folders for clip in data.read_clips(folder)]
     for prefix, label in relabel.items():
@@ -77,7 +75,13 @@ def train_vad(clips: Sequence[Clip], steps: int, seed: int, out: Path) -> None:
         return functional.binary_cross_entropy_with_logits(logits.float(), active.float(), weights)
 
     schedule = Schedule(steps, 3e-3, 0.05, seed)
-    fit(network, batch_loss, schedule, out.parent / "checkpoints" / f"{out.stem}.pt", fingerprint(clips))
+    fit(
+        network,
+        batch_loss,
+        schedule,
+        out.parent / "checkpoints" / f"{out.stem}.pt",
+        fingerprint(clips),
+    )
     info = ModelInfo(
         kind="vad",
         classes=["sound"],
@@ -102,7 +106,11 @@ def varied_examples(mixer: Mixer) -> Example:
 
 
 def fit_classifier(
-    network: mnasnet.MnasNet, example: Example, schedule: Schedule, checkpoint: Path, settings: object
+    network: mnasnet.MnasNet,
+    example: Example,
+    schedule: Schedule,
+    checkpoint: Path,
+    settings: object,
 ) -> None:
     def batch_loss(rng: np.random.Generator) -> Tensor:
         pictures, labels = zip(*(example(rng) for _ in range(BATCH)), strict=True)
@@ -150,14 +158,18 @@ def save_classifier(
     save_model(network, asdict(network.layout), mnasnet.INPUT_SHAPE, info, out)
 
 
-def choose_thresholds(vad: Model, classifier: Classifier, clips: Sequence[Clip]) -> dict[str, float]:
+def choose_thresholds(
+    vad: Model, classifier: Classifier, clips: Sequence[Clip]
+) -> dict[str, float]:
     """The lowest score, from 0.5 up, that few of the validation noise clips reach."""
     alarms = {"cough", "scream"} & set(map(sound_kind, classifier.classes))
     worst = []
     for clip in clips:
         if clip.label == NOISE:
             verdicts = [classifier.classify(one.samples) for one in segments_of(vad, clip.samples)]
-            worst.append(max((v.score for v in verdicts if sound_kind(v.label) in alarms), default=0))
+            worst.append(
+                max((v.score for v in verdicts if sound_kind(v.label) in alarms), default=0)
+            )
     reached = np.quantile(worst, 1 - _FALSE_ALARM_SHARE, method="higher") if worst else 0
     return dict.fromkeys(sorted(alarms), round(float(np.clip(reached + 0.01, 0.5, 0.9)), 2))
 

@@ -56,7 +56,9 @@ def from_detections_message(message: Detection2DArray) -> Detections:
     """Without track ids, and with each posture taken as certain."""
     pigs = [(one.bbox, one.results[0].hypothesis) for one in message.detections if one.results]
     classes = tuple(sorted({best.class_id for _, best in pigs})) or ("pig",)
-    centres = np.array([(box.center.position.x, box.center.position.y) for box, _ in pigs]).reshape(-1, 2)
+    centres = np.array([(box.center.position.x, box.center.position.y) for box, _ in pigs]).reshape(
+        -1, 2
+    )
     halves = np.array([(box.size_x, box.size_y) for box, _ in pigs]).reshape(-1, 2) / 2
     return Detections(
         classes,

@@ -8,13 +8,26 @@ from pig_core.config import Barn
 from pig_core.hosts import is_read_here
 from pig_core.meter import Meter
 from pig_core.model_slot import ModelSlot
-from pig_core.node import ANY_DRIVER, EVENTS, NEWEST, BarnNode, header, run_node, staleness, to_seconds
+from pig_core.node import (
+    EVENTS,
+    NEWEST,
+    BarnNode,
+    header,
+    run_node,
+    staleness,
+    to_seconds,
+)
 from pig_core.sources import SourceKind
 from pig_msgs.msg import Anomaly, PenView, Watching
 from pig_vision.capture import Thinner
 from pig_vision.detector import Detector
 from pig_vision.drawing import SIMULATED_BANNER, annotate
-from pig_vision.nodes.messages import from_image_message, image_source, to_detections_message, to_image_message
+from pig_vision.nodes.messages import (
+    from_image_message,
+    image_source,
+    to_detections_message,
+    to_image_message,
+)
 from pig_vision.picture_health import PictureHealth
 from pig_vision.watcher import Watcher
 
@@ -49,9 +62,13 @@ class _Channel:
 
         picture, sharpness = self._health.check(image, time_s)
         shared = {"header": header(time_s, self.name), "simulated": node.simulated}
-        pens = [PenView(pen=pen, postures=v.postures, movement=v.movement) for pen, v in views.items()]
+        pens = [
+            PenView(pen=pen, postures=v.postures, movement=v.movement) for pen, v in views.items()
+        ]
         model = {"classes": detector.classes, "model": detector.model.name}
-        self._watching.publish(Watching(picture=picture, sharpness=sharpness, pens=pens, **model, **shared))
+        self._watching.publish(
+            Watching(picture=picture, sharpness=sharpness, pens=pens, **model, **shared)
+        )
         for pen, view in views.items():
             for score in view.new_mountings:
                 place = {"sensor": self.name, "room": node.barn.room_of(pen), "pen": pen}
@@ -75,7 +92,9 @@ class PostureNode(BarnNode):
         self.every(1, self.slot.refresh)
         self.anomalies = self.create_publisher(Anomaly, "barn/anomalies", EVENTS)
         self._channels = [
-            _Channel(self, name) for name, camera in barn.cameras.items() if is_read_here(barn, camera)
+            _Channel(self, name)
+            for name, camera in barn.cameras.items()
+            if is_read_here(barn, camera)
         ]
 
     def health(self) -> Iterator[tuple[str, str | None, dict[str, str]]]:

@@ -1,34 +1,24 @@
-"""`pig-monitor train` and `pig-monitor evaluate`. Torch is imported only once one of them runs."""
+"""`pig-monitor train`."""
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 train = typer.Typer(help="Train a model on labelled data.", no_args_is_help=True)
-evaluate = typer.Typer(help="Measure a model on data that it has not seen.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(help="The model to write; checkpoints go beside it.")]
 Steps = Annotated[int, typer.Option(min=1, help="Batches to train on.")]
 Seed = Annotated[int, typer.Option(min=0)]
 
 
-class Backbone(str, Enum):
-    mobilenet = "mobilenet"
-    light_spd = "light-spd"
-
-
-class Assignment(str, Enum):
-    aligned = "aligned"
-    static = "static"
-
-
 @train.command("posture")
 def train_posture(
     folders: Annotated[
         list[Path],
-        typer.Argument(exists=True, file_okay=False, help="YOLO or COCO data; test/ is left out."),
+        typer.Argument(
+            exists=True, file_okay=False, help="YOLO, COCO or LabelMe data; test/ is left out."
+        ),
     ],
     crops: Annotated[
         Path | None,
@@ -38,16 +28,17 @@ def train_posture(
         list[str] | None, typer.Option(help="A scene in which not every pig is boxed. Repeatable.")
     ] = None,
     out: Out = Path("runs/posture.onnx"),
-    steps: Steps = 18_000,
+    steps: Steps = 9000,
     teacher_steps: Annotated[
         int, typer.Option(min=0, help="For the teacher that fills in partial labels; 0 for none.")
-    ] = 900,
-    backbone: Backbone = Backbone.mobilenet,
+    ] = 400,
+    backbone: Literal["mobilenet", "light-spd"] = "mobilenet",
     eca: Annotated[bool, typer.Option(help="Light-SPD's channel attention.")] = True,
     wide_kernels: Annotated[bool, typer.Option(help="Light-SPD's 5x5 kernels, or 3x3.")] = True,
     assignment: Annotated[
-        Assignment, typer.Option(help="Which cells learn a pig; static is YOLOv5's way.")
-    ] = Assignment.aligned,
+        Literal["aligned", "static"],
+        typer.Option(help="Which cells learn a pig; static is YOLOv5's way."),
+    ] = "aligned",
     evolve: Annotated[
         int, typer.Option(min=0, help="First search hyper-parameters over this many generations.")
     ] = 0,
@@ -60,11 +51,11 @@ def train_posture(
     checkpoints = out.parent / "checkpoints"
     examples = trainer.prepare(folders, crops, incomplete or [], teacher_steps, checkpoints)
     recipe = trainer.Recipe(
-        Layout(backbone.value, len(examples.classes), 5 if wide_kernels else 3, eca),
+        Layout(backbone, len(examples.classes), 5 if wide_kernels else 3, eca),
         steps,
         seed,
-        assignment.value,
-        learning_rate=1.5e-3 if backbone is Backbone.mobilenet else 5e-3,
+        assignment,
+        learning_rate=1.5e-3 if backbone == "mobilenet" else 5e-3,
     )
     if evolve:
         from pig_train.posture.evolve import evolve_recipe
@@ -77,10 +68,11 @@ def train_posture(
 @train.command("sound")
 def train_sound(
     folders: Annotated[
-        list[Path], typer.Argument(exists=True, file_okay=False, help="A folder of clips per class.")
+        list[Path],
+        typer.Argument(exists=True, file_okay=False, help="A folder of clips per class."),
     ],
     out: Out = Path("runs/sound.onnx"),
-    steps: Steps = 10_000,
+    steps: Steps = 7500,
     vad_steps: Annotated[
         int, typer.Option(min=0, help="Also train a detector, vad.onnx; 0 keeps the shipped one.")
     ] = 0,
