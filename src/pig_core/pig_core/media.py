@@ -21,10 +21,12 @@ def is_url(source: str) -> bool:
     return re.match(r"[a-z][a-z0-9+]*://", source, re.IGNORECASE) is not None
 
 
-def without_secrets(text: str) -> str:
-    """Cameras take their password before the host or in the query: hide both."""
-    text = re.sub(r"(://)\S*@", r"\1***@", text)
-    return re.sub(r"(://[^\s?&]*)[?&]\S*", r"\1?***", text)
+def without_secrets(source: str) -> str:
+    """Cameras take their password before the host, in the query or in the path: keep the host alone."""
+    if not is_url(source):
+        return source
+    scheme, _, rest = source.partition("://")
+    return f"{scheme}://{re.split('[/?&]', rest.rpartition('@')[2])[0]}"
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime, tzinfo
+from itertools import pairwise
 from typing import Any
 
 from pig_core.errors import InputError
@@ -50,7 +51,7 @@ def gaps(store: Store, place: str, is_pen: bool, start: int, end: int) -> list[t
     """Runs of whole minutes with no data."""
     totals = store.pen_totals if is_pen else store.sound_totals
     minutes = [start - MINUTE, *(row.start for row in totals(place, start, end, MINUTE)), end]
-    return [(a + MINUTE, b) for a, b in zip(minutes, minutes[1:], strict=False) if b - a > MINUTE]
+    return [(a + MINUTE, b) for a, b in pairwise(minutes) if b - a > MINUTE]
 
 
 def hourly_table(

@@ -28,6 +28,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.policies["json.dumps_kwargs"] = {}  # the default sorts keys, and so the postures
 _templates.globals.update(
     state_words=STATE_WORDS,
     posture_colours=POSTURE_COLOURS,

@@ -90,7 +90,7 @@ class Trend:
             if self.baseline is None and self.departure:  # it arrived sick, and still is
                 self._evidence = self._threshold
             self.baseline, self._learnt_at = learn(hours, self._prior), now
-        else:  # too little was heard, or all of it was over the limit
+        else:  # too little was heard
             self._learns_until = now + DAY
 
     def _weigh(self, hour: Hour, baseline: Baseline) -> None:
@@ -112,8 +112,10 @@ class Trend:
             self.departure = Departure(self._suspect[0].start, _mean_rate(latest), usual)
 
     def _apply_limit(self, hour: Hour, limit: float | None) -> None:
-        self._suspect.append(hour)
-        latest = [*list(self._healthy)[-_LIMIT_HOURS:], *self._suspect][-_LIMIT_HOURS:]
+        # These hours all count as usual: leaving out those over the limit would give a noisy
+        # room a baseline that it could never keep to. `learn` discounts a few sick days.
+        self._healthy.append(hour)
+        latest = list(self._healthy)[-_LIMIT_HOURS:]
         rate = _mean_rate(latest)
         # Over fewer hours than three, the count must still fill the limit of one and a half.
         heard_enough = limit and sum(one.count for one in latest) > 1.5 * limit
@@ -121,7 +123,7 @@ class Trend:
             since = self.departure.since if self.departure else latest[0].start
             self.departure = Departure(since, rate, limit, over_limit=True)
         else:
-            self._acquit()
+            self.departure = None
 
     def _acquit(self) -> None:
         """The hours of an alert never join the baseline."""

@@ -26,7 +26,7 @@ from pig_vision.detector import Detector, network_input
 
 @dataclass(frozen=True)
 class Recipe:
-    layout: Layout = Layout()
+    layout: Layout
     steps: int = 9000
     seed: int = 0
     assignment: Assignment = "aligned"

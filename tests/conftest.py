@@ -1,0 +1,54 @@
+import fcntl
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Two workers share two cores; more threads would only spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["PATH"] += f":{Path(__file__).parents[1] / '.env/tools/bin'}:/usr/sbin"
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test may touch the user's own barn."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "xdg-data"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg-cache"))
+
+
+@pytest.fixture
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real pig data is not beside this clone, at ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def domain(monkeypatch):
+    """A ROS domain that no other test on this machine has."""
+    for number in range(40, 100):
+        with (Path(tempfile.gettempdir()) / f"pig-test-{os.getuid()}-domain-{number}").open(
+            "w"
+        ) as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            monkeypatch.setenv("ROS_DOMAIN_ID", str(number))
+            yield number
+            return
+    pytest.fail("every test domain is taken")
+
+
+@pytest.fixture
+def graph(domain, tmp_path):
+    from support.graph import Graph
+
+    graph = Graph(tmp_path)
+    yield graph
+    graph.close()

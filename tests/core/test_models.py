@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+
+from pig_audio import vad
+from pig_audio.classifier import SHIPPED_MODEL, Classifier
+from pig_core import installed_models
+from pig_core.errors import InputError
+from pig_core.model_slot import ModelSlot
+from support.samples import barn
+from support.tools import wait_for
+
+
+def test_a_model_of_the_wrong_kind_or_no_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="expected a sound model, found a vad model"):
+        Classifier(vad.SHIPPED_MODEL)
+    (junk := tmp_path / "junk.onnx").write_text("hello")
+    with pytest.raises(InputError, match="cannot load"):
+        Classifier(junk)
+
+
+def test_a_slot_follows_installs_and_keeps_its_model_when_the_new_one_is_broken(tmp_path):
+    slot = ModelSlot(barn(data_dir=tmp_path), "sound", Classifier, print)
+    shipped, mine = (
+        slot.current.model.name,
+        Classifier(shutil.copyfile(SHIPPED_MODEL, tmp_path / "mine.onnx")).model,
+    )
+    installed_models.install(tmp_path, "sound", mine)
+    wait_for(lambda: slot.refresh() or slot.current.model.name == mine.name)
+    installed_models.go_back(tmp_path, "sound")
+    wait_for(lambda: slot.refresh() or slot.current.model.name == shipped)
+    with pytest.raises(InputError, match="none to go back to"):
+        installed_models.go_back(tmp_path, "sound")
+
+    installed_models.install(tmp_path, "sound", mine)
+    installed_models.installed_model(tmp_path, "sound").write_text("damaged")
+    wait_for(lambda: slot.refresh() or slot.problem)
+    assert slot.current.model.name == shipped

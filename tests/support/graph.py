@@ -1,0 +1,154 @@
+"""A barn's nodes as real processes, and a node of the test's own among them."""
+
+import contextlib
+import re
+import signal
+import subprocess
+import threading
+import time
+
+import rclpy
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from pig_core.network import use_network
+from pig_core.node import EVENTS, LATCHED, header
+from pig_monitor.plan import Options, make_plan
+from pig_monitor.processes import start_node, stop_nodes
+from pig_monitor.store.database import reading
+from pig_msgs.msg import AlertArray, Anomaly, Listening
+from support.samples import SOUND_CLASSES
+from support.tools import wait_for
+
+
+class Graph:
+    def __init__(self, folder):
+        self.folder, self.data_dir = folder, folder / "data"
+        self.plan, self.processes, self._publishers = None, {}, {}
+        use_network(False)
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = rclpy.create_node("test", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._closing = threading.Event()
+        self._spinner = threading.Thread(target=self._spin, daemon=True)
+        self._spinner.start()
+
+    def _spin(self):
+        while not self._closing.is_set():
+            self._executor.spin_once(timeout_sec=0.05)
+
+    def configure(self, settings=None, **options):
+        if settings:
+            options["config"] = self.folder / "barn.yaml"
+            options["config"].write_text(yaml.safe_dump(settings))
+        self.plan = make_plan(Options(**{"data_dir": self.data_dir} | options))
+
+    def start(self, *names, **how):
+        """With no names, the whole plan."""
+        for node in self.plan.nodes:
+            if node.executable in names or not names:
+                with (self.folder / f"{node.executable}.log").open("ab") as log:
+                    self.processes[node.executable] = start_node(self.plan, node, output=log, **how)
+
+    def spawn(self, name, *command, **options):
+        with (self.folder / f"{name}.log").open("ab") as log:
+            self.processes[name] = subprocess.Popen(
+                list(map(str, command)), stdout=log, stderr=log, **options
+            )
+        return self.processes[name]
+
+    def kill(self, name):
+        self.processes[name].kill()
+        self.processes.pop(name).wait()
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def dashboard_url(self, name="dashboard"):
+        return wait_for(lambda: re.findall(r"dashboard is at (\S+)", self.log(name)))[-1]
+
+    def collect(self, kind, topic, qos=EVENTS):
+        messages = []
+        self.node.create_subscription(kind, topic, messages.append, qos)
+        return messages
+
+    def open_alerts(self):
+        """A function that gives the latest open alerts by kind."""
+        messages = self.collect(AlertArray, "/barn/alerts", LATCHED)
+        return lambda: {alert.kind: alert for alert in messages[-1].alerts} if messages else {}
+
+    def diagnostics(self):
+        """The latest of each part, by name: its message and its figures."""
+        latest = {}
+
+        def note(array):
+            for status in array.status:
+                latest[status.name] = {"message": status.message} | {
+                    pair.key: pair.value for pair in status.values
+                }
+
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", note, 50)
+        return latest
+
+    def publish(self, topic, message, qos=EVENTS):
+        """The first message on a topic waits until somebody listens."""
+        if topic not in self._publishers:
+            self._publishers[topic] = self.node.create_publisher(type(message), topic, qos)
+            wait_for(self._publishers[topic].get_subscription_count)
+            time.sleep(1.5)  # for the other side to learn of us too
+        self._publishers[topic].publish(message)
+
+    def listened(self, start=None, **changes):
+        span = {
+            "duration_s": 1.0,
+            "level_db": -40.0,
+            "classes": SOUND_CLASSES,
+            "model": "m",
+        } | changes
+        self.publish(
+            "/barn/mic/listening", Listening(header=header(start or time.time(), "mic"), **span)
+        )
+
+    def screams(self, count=6, **changes):
+        for _ in range(count):
+            scream = {
+                "kind": "scream",
+                "label": "scream",
+                "sensor": "mic",
+                "room": "room",
+                "duration_s": 0.5,
+                "score": 0.9,
+            } | changes
+            self.publish("/barn/anomalies", Anomaly(header=header(time.time(), "mic"), **scream))
+
+    def call(self, kind, name, **request):
+        client = self.node.create_client(kind, name)
+        assert client.wait_for_service(60)
+        time.sleep(0.5)
+        future = client.call_async(kind.Request(**request))
+        wait_for(future.done)
+        return future.result()
+
+    def stored(self):
+        with reading(self.data_dir) as store:
+            return store.everything()
+
+    def close(self):
+        for process in self.processes.values():
+            with contextlib.suppress(ProcessLookupError):
+                process.send_signal(signal.SIGCONT)
+        stop_nodes(list(self.processes.values()))
+        self._closing.set()
+        self._spinner.join()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()
+        if self.plan:
+            self.plan.clean_up()
+        for path in self.folder.glob("*.log"):
+            print(f"--- {path.name}\n{path.read_text()[-3000:]}")
+            assert "Traceback" not in path.read_text(), path.name
