@@ -1,0 +1,224 @@
+"""The dashboard of a running barn, in real Chromium."""
+
+import base64
+import http.client
+import os
+import shutil
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+import yaml
+from playwright.sync_api import expect, sync_playwright
+
+from pig_core.config import Pen
+from pig_core.library import labels_of, samples_of
+from pig_msgs.msg import BarnStatus, Listening
+from support.samples import barn_settings
+from support.tools import cli, need, wait_for
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page():
+    need("chromium")
+    flags = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-gpu",
+        "--disable-quic",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=flags, chromium_sandbox=os.getuid() != 0
+        )
+        page, errors = browser.new_page(viewport={"width": 390, "height": 800}), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on(
+            "request",
+            lambda request: errors.extend([request.url] * ("//127.0.0.1:" not in request.url)),
+        )
+        page.on("dialog", lambda dialog: dialog.accept())
+        yield page
+        assert errors == []
+
+
+def run_demo(graph):
+    graph.spawn("demo", "pig-monitor", "run", "--demo", "--data-dir", graph.data_dir, "--port", 0)
+    return graph.dashboard_url("demo")
+
+
+def drag(page, selector, start, end):
+    page.locator(selector).scroll_into_view_if_needed()
+    box = page.locator(selector).bounding_box()
+    for (x, y), press in ((start, page.mouse.down), (end, page.mouse.up)):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        press()
+
+
+def test_a_farmer_sees_an_alert_plays_its_clip_and_acknowledges_it(graph, page):
+    alerts, url = graph.open_alerts(), run_demo(graph)
+    page.goto(url)
+    expect(page.locator("h1")).to_have_text("2 alerts need a look")
+    expect(page.locator(".tile").first).to_contain_text("Severe")
+    for words in ("not a real barn", "Models not yet checked"):
+        expect(page.get_by_text(words)).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+    page.locator("article", has_text="Cough surge").get_by_text("See why").click()
+    wait_for(
+        lambda: (
+            page.reload()
+            and page.locator("audio").count()
+            and page.get_by_alt_text("Snapshot").count()
+        )
+    )
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    page.mouse.click(1, 1)
+    played = "(audio) => new Promise((done) => { audio.onended = () => done(audio.duration); audio.play(); })"
+    assert 0.2 < page.locator("audio").first.evaluate(played) < 1
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.get_by_text("Acknowledged")).to_be_visible()
+    wait_for(lambda: alerts()["cough_surge"].acknowledged)
+
+    page.goto(f"{url}/room/north")
+    page.get_by_role("button", name="7 days").click()
+    coughs = "Chart.getChart(document.querySelector('canvas'))?.data.datasets[0].data ?? []"
+    wait_for(lambda: len(page.evaluate(coughs)) == 168)
+    assert None in page.evaluate(coughs)[:-1]
+    expect(page.locator("#level")).to_contain_text("dB")
+    expect(page.locator(".heat td[title$='no data']").first).to_be_visible()
+
+    def watchers():
+        return graph.node.count_subscribers("/barn/camera/image_annotated")
+
+    assert watchers() == 0
+    page.goto(f"{url}/pen/pen1")
+    expect(page.locator("[data-camera]")).to_be_visible()
+    expect(page.locator("#live")).to_contain_text("8 of 8 pigs")
+    assert watchers() == 1
+
+    page.goto(f"{url}/setup")
+    expect(page.locator("[data-camera]")).to_be_visible()
+    for corner in ((0.1, 0.1), (0.9, 0.1), (0.5, 0.9)):
+        drag(page, "#outline", corner, corner)
+    pen = Pen(
+        **yaml.safe_load(page.locator("#lines").inner_text())["rooms"]["north"]["pens"]["pen1"]
+    )
+    assert pen.polygon[2] == pytest.approx((0.5, 0.9), abs=0.02)
+    for name, start in (("Sounds CSV", "time,microphone"), ("The day's report", "<!doctype html>")):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=name).click()
+        assert download.value.path().read_text().strip().startswith(start)
+    page.get_by_label("Pigs").fill("9")
+    page.get_by_role("button", name="Set head count").click()
+    page.get_by_role("button", name="Room empty").click()
+    wait_for(lambda: page.wait_for_timeout(50) or not alerts())
+    page.goto(url)
+    expect(page.locator(".tile", has_text="pen1")).to_contain_text("of 9 pigs")
+    wait_for(lambda: watchers() == 0)
+    graph.kill("demo")
+    expect(page.get_by_role("alert")).to_contain_text("No connection")
+
+
+def test_from_the_review_page_to_a_switched_model_in_the_running_barn(graph, page):
+    spans, url = graph.collect(Listening, "/barn/mic/listening"), run_demo(graph)
+    samples, labels = samples_of(graph.data_dir), labels_of(graph.data_dir)
+    wait_for(lambda: len(samples.items("sound")) >= 3 and samples.items("frame"))
+    page.goto(f"{url}/review")
+    expect(page.locator("#about")).to_contain_text("to review.")
+    for key, expected in (
+        ("2", ["scream"]),
+        ("u", []),
+        ("6", ["cough_prrs"]),
+        ("6", ["cough_prrs"] * 2),
+    ):
+        before = page.locator("#about").inner_text()
+        page.keyboard.press(key)
+        expect(page.locator("#about")).not_to_have_text(before)
+        assert [item.label for item in labels.items("sound")] == expected
+
+    page.goto(f"{url}/review?kind=frame")
+    wait_for(lambda: page.evaluate("document.querySelector('#boxes').width > 300"))
+    first, second = (pig["box"] for pig in page.evaluate("editor.pigs")[:2])
+    middles = [((x1 + x2) / 2, (y1 + y2) / 2) for x1, y1, x2, y2 in (first, second)]
+    drag(page, "#boxes", middles[1], middles[1])
+    page.keyboard.press("Delete")
+    drag(page, "#boxes", middles[0], (middles[0][0], middles[0][1] + 0.03))
+    page.keyboard.press("5")
+    drag(page, "#boxes", (0.01, 0.02), (0.1, 0.12))
+    page.keyboard.press("Enter")
+    (frame,) = wait_for(lambda: page.wait_for_timeout(50) or labels.items("frame"))
+    assert (len(frame.pigs), frame.pigs[0].label, frame.labelled_by) == (8, "mounting", "person")
+    assert frame.pigs[0].box[1] == pytest.approx(first[1] + 0.03, abs=0.01)
+    assert frame.pigs[-1].box == pytest.approx((0.01, 0.02, 0.1, 0.12), abs=0.01)
+
+    shipped, folder = spans[-1].model, ("--data-dir", graph.data_dir)
+    assert (
+        "too few labels to judge" in cli("tune", "sound", "--steps", 3, "--force", *folder).stdout
+    )
+    wait_for(lambda: "cough_prrs" in spans[-1].classes)
+    cli("models", "back", "sound", *folder)
+    wait_for(lambda: spans[-1].model == shipped)
+    wait_for(
+        lambda: any(row.model.startswith("tuned_sound") for row in graph.stored().sound_minutes)
+    )
+    starts = [span.header.stamp.sec + span.header.stamp.nanosec / 1e9 for span in spans]
+    assert sum(span.duration_s for span in spans[: len(starts) - 1]) == pytest.approx(
+        starts[-1] - starts[0], abs=0.01
+    )
+
+
+def test_the_password_and_the_host_and_origin_checks_cover_everything(graph):
+    graph.configure(
+        barn_settings(
+            name="<script>alert(1)</script>", dashboard={"port": 0, "password": "pässword1"}
+        )
+    )
+    statuses = graph.collect(BarnStatus, "/barn/status")
+    graph.start("dashboard")
+    address = urlsplit(graph.dashboard_url())
+
+    def ask(path, method="GET", password="pässword1", body=None, **headers):
+        if password:
+            headers["Authorization"] = (
+                "Basic " + base64.b64encode(f"any:{password}".encode()).decode()
+            )
+        connection = http.client.HTTPConnection(address.netloc, timeout=30)
+        connection.request(
+            method, path, body, {name.replace("_", "-"): value for name, value in headers.items()}
+        )
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+    paths = [
+        "/",
+        "/web/page.js",
+        "/picture/camera",
+        "/media/mic-1.wav",
+        "/api/sounds/mic",
+        "/download/sounds.csv",
+        "/review",
+    ]
+    assert (
+        {ask(path, password=None)[0] for path in paths} == {ask("/", password="wrong")[0]} == {401}
+    )
+    assert ask("/", Host="evil.example")[0] == 400
+    assert ask("/api/undo", "POST", Origin="http://evil.example")[0] == 403
+    assert ask("/picture/camera", Sec_Fetch_Site="cross-site")[0] == 403
+    assert ask("/api/undo", "POST", Content_Length="600000")[0] == 413
+    assert {ask(path)[0] for path in ("/media/..%2Fbarn.wav", "/pen/nope", "/picture/nope")} == {
+        404
+    }
+    status, html = ask("/")
+    assert (status, "<script>alert" in html, "The monitor is not answering" in html) == (
+        200,
+        False,
+        True,
+    )
+
+    graph.start("aggregator")
+    with socket.create_connection((address.hostname, address.port)) as stalled:
+        stalled.sendall(b"GET / HTTP/1.1\r\nHost: loc")
+        wait_for(lambda: statuses and "Sensors that are down" in ask("/")[1])
