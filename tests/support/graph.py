@@ -14,13 +14,23 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from pig_core.network import use_network
-from pig_core.node import EVENTS, LATCHED, header
+from pig_core.node import EVENTS, LATCHED, header, to_seconds
 from pig_monitor.plan import Options, make_plan
 from pig_monitor.processes import start_node, stop_nodes
 from pig_monitor.store.database import reading
 from pig_msgs.msg import AlertArray, Anomaly, Listening
 from support.samples import SOUND_CLASSES
 from support.tools import wait_for
+
+
+def stamps(messages):
+    return [to_seconds(message.header.stamp) for message in messages]
+
+
+def unheard_s(spans):
+    """The time between Listening spans. One that waits for its sounds may come after the next."""
+    ordered = sorted(zip(stamps(spans), (span.duration_s for span in spans), strict=True))[:-2]
+    return ordered[-1][0] - ordered[0][0] - sum(duration_s for _, duration_s in ordered[:-1])
 
 
 class Graph:
@@ -125,7 +135,7 @@ class Graph:
             } | changes
             self.publish("/barn/anomalies", Anomaly(header=header(time.time(), "mic"), **scream))
 
-    def call(self, kind, name, **request):
+    def call(self, kind, name, /, **request):
         client = self.node.create_client(kind, name)
         assert client.wait_for_service(60)
         time.sleep(0.5)

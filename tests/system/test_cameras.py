@@ -100,7 +100,7 @@ def test_cameras_that_come_late_freeze_change_and_die(graph):
     front, back = (graph.collect(Image, f"/barn/{name}/image_raw") for name in ("front", "back"))
 
     def until_front_is(working):
-        """The waits are not timed tests, but the product's own promise with slack for a busy machine."""
+        """Twice the promised ten seconds, for a busy machine."""
         wait_for(lambda: (parts["/camera: front"]["message"] == "ok") == working, 20)
 
     graph.start("camera", "microphone", "vad")

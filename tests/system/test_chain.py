@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import time
-from itertools import pairwise
 
 import numpy as np
 import psutil
@@ -21,11 +20,12 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pig_core.images import to_jpeg
 from pig_core.network import ros_environment
-from pig_core.node import LATCHED, header, to_seconds
+from pig_core.node import LATCHED, header
 from pig_monitor.bench.inputs import camera_stream
 from pig_monitor.processes import stop_nodes
 from pig_msgs.msg import Anomaly, BarnStatus, Listening, SoundSegment, Watching
 from pig_vision.simulated_pen import SimulatedPen
+from support.graph import stamps, unheard_s
 from support.samples import barn_settings, room_audio, room_wav
 from support.tools import ROOT, ffmpeg, wait_for
 
@@ -38,10 +38,6 @@ node.create_subscription(BarnStatus, "/barn/status", heard.append, 10)
 while not heard:
     rclpy.spin_once(node)
 """
-
-
-def stamps(messages):
-    return [to_seconds(message.header.stamp) for message in messages]
 
 
 def rviz_displays(graph):
@@ -100,10 +96,7 @@ def test_a_replayed_barn_loses_nothing_stays_on_loopback_and_stops_cleanly(
     wait_for(lambda: {"cough", "scream"} <= {one.kind for one in anomalies} and len(frames) >= 15)
 
     assert np.diff(stamps(audio[:])) == pytest.approx(0.1, abs=1e-4)
-    assert all(
-        stamps([a])[0] + a.duration_s == pytest.approx(stamps([b])[0], abs=1e-3)
-        for a, b in pairwise(spans[:])
-    )
+    assert unheard_s(spans[:]) < 0.01
     assert np.diff(stamps(frames[:])) == pytest.approx(1, abs=0.2)
     assert {(image.width, image.height) for image in images} == {(1280, 720)}
     assert set(stamps(images[:5])) <= set(stamps(detections))
@@ -142,7 +135,7 @@ def test_a_replayed_barn_loses_nothing_stays_on_loopback_and_stops_cleanly(
 
     heard = {round(time, 3) for time in stamps(anomalies)}
     time.sleep(0.5)
-    graph.processes["aggregator"].terminate()
+    graph.processes["aggregator"].send_signal(signal.SIGINT)
     stop_nodes(list(graph.processes.values()))
     assert {process.returncode for process in graph.processes.values()} == {0}
     stored = graph.stored()
@@ -271,9 +264,7 @@ def test_under_overload_frames_are_dropped_and_counted_and_audio_is_not(graph):
     wait_for(
         lambda: stamps(spans)[-1] > resumed and int(parts["/posture: camera"]["dropped"]) >= 10
     )
-    assert sum(span.duration_s for span in spans[:-1]) == pytest.approx(
-        stamps(spans)[-1] - stamps(spans)[0], abs=0.01
-    )
+    assert unheard_s(spans[:]) < 0.01
     assert parts["/vad: mic"]["dropped"] == "0"
 
 

@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from pig_core.config import Pen
 from pig_core.library import labels_of, samples_of
 from pig_msgs.msg import BarnStatus, Listening
+from support.graph import unheard_s
 from support.samples import barn_settings
 from support.tools import cli, need, wait_for
 
@@ -76,7 +77,10 @@ def test_a_farmer_sees_an_alert_plays_its_clip_and_acknowledges_it(graph, page):
     )
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     page.mouse.click(1, 1)
-    played = "(audio) => new Promise((done) => { audio.onended = () => done(audio.duration); audio.play(); })"
+    played = (
+        "(audio) => new Promise((done) => "
+        "{ audio.onended = () => done(audio.duration); audio.play(); })"
+    )
     assert 0.2 < page.locator("audio").first.evaluate(played) < 1
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.get_by_text("Acknowledged")).to_be_visible()
@@ -164,10 +168,7 @@ def test_from_the_review_page_to_a_switched_model_in_the_running_barn(graph, pag
     wait_for(
         lambda: any(row.model.startswith("tuned_sound") for row in graph.stored().sound_minutes)
     )
-    starts = [span.header.stamp.sec + span.header.stamp.nanosec / 1e9 for span in spans]
-    assert sum(span.duration_s for span in spans[: len(starts) - 1]) == pytest.approx(
-        starts[-1] - starts[0], abs=0.01
-    )
+    assert unheard_s(spans[:]) < 0.01
 
 
 def test_the_password_and_the_host_and_origin_checks_cover_everything(graph):

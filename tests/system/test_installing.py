@@ -96,7 +96,10 @@ def test_a_colcon_build_in_another_workspace_runs_without_its_sources(clone, tmp
     subprocess.run(build, cwd=tmp_path / "ws", check=True, env=bare)
     for name in ("src", "build"):
         shutil.rmtree(tmp_path / "ws" / name)
-    script = "source ws/install/local_setup.bash && pig-monitor run --duration 3 --port 0 && pig-monitor run --demo --duration 18 --port 0"
+    script = (
+        "source ws/install/local_setup.bash && pig-monitor run --duration 3 --port "
+        "0 && pig-monitor run --demo --duration 18 --port 0"
+    )
     done = subprocess.run(
         ["bash", "-c", script], cwd=tmp_path, env=bare, capture_output=True, text=True, check=True
     )

@@ -57,7 +57,7 @@ class Box:
         ]
 
     def ip(self, arguments):
-        subprocess.run([*self.enter, "ip", *arguments.split()], check=True)
+        return subprocess.check_output([*self.enter, "ip", *arguments.split()], text=True)
 
 
 @pytest.fixture
@@ -69,6 +69,7 @@ def boxes(graph):
     for number, box in enumerate((east, west), 1):
         box.ip(f"address add 10.77.0.{number}/24 dev cable")
         box.ip("link set cable up")
+    wait_for(lambda: all("state UP" in box.ip("link show cable") for box in (east, west)))
     return east, west
 
 

@@ -71,7 +71,10 @@ def test_a_failing_disk_is_one_alert_while_the_rest_goes_on_and_nothing_is_lost(
         "-rm",
         "sh",
         "-c",
-        f"mount -t tmpfs -o size=2m none {graph.data_dir} && {harm.format(graph.data_dir)}; exec sleep 600",
+        (
+            f"mount -t tmpfs -o size=2m none {graph.data_dir} && {harm.format(graph.data_dir)}; "
+            "exec sleep 600"
+        ),
     )
     wait_for(lambda: Path(f"/proc/{disk.pid}/comm").read_text() == "sleep\n")
     inside, alerts = (

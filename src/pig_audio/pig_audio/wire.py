@@ -1,6 +1,7 @@
 """The bytes of audio_common_msgs, as samples."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import av
 import numpy as np
@@ -24,6 +25,7 @@ class BlockDecoder:
     def __init__(self, form: AudioFormat) -> None:
         self.format = form
         self.compressed = form.coding.lower() == "mp3"
+        self._codec: Any
         if self.compressed:
             self._codec = av.AudioCodecContext.create("mp3", "r")
             return

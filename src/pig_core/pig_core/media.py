@@ -22,7 +22,7 @@ def is_url(source: str) -> bool:
 
 
 def without_secrets(source: str) -> str:
-    """Cameras take their password before the host, in the query or in the path: keep the host alone."""
+    """The host alone: cameras take their password before it, in the query or in the path."""
     if not is_url(source):
         return source
     scheme, _, rest = source.partition("://")

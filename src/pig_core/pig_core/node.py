@@ -61,7 +61,7 @@ def expect_within(name: str, value: float, low: float, high: float) -> float:
     return value
 
 
-class BarnNode(Node):  # type: ignore[misc]
+class BarnNode(Node):
     """A node that serves all sensors of its kind."""
 
     open_to_lan = False  # true for the one node that `network: robots` lets out

@@ -23,7 +23,7 @@ class Bulletins:
     ) -> None:
         self._barn, self._archive, self._send = barn, archive, send
         self._told_s: dict[str, float] = {}
-        meta = archive.read(Store.meta, {})
+        meta = archive.read(Store.meta) or {}
         self._summary_day = meta.get("summary_day") or self._summary_due(now)
         if now - (alive := float(meta.get("last_alive", now))) >= _DOWN_FROM_S:
             gap = f"from {spoken(alive, barn.zone)} to {spoken(now, barn.zone)}"
@@ -46,7 +46,7 @@ class Bulletins:
         if (day := self._summary_due(now)) and day != self._summary_day:
             self._summary_day = day
             self._archive.add(Batch(meta={"summary_day": day}))
-            lines = self._archive.read(lambda store: self._summary(store, now), [])
+            lines = self._archive.read(lambda store: self._summary(store, now)) or []
             self._tell(
                 "daily summary",
                 "\n".join(

@@ -40,5 +40,6 @@ def main() -> None:
         )
     except ModuleNotFoundError as error:
         sys.exit(
-            f"error: this command needs the Python package '{error.name}'; the README says how to install it"
+            f"error: this command needs the Python package '{error.name}'; "
+            "the README says how to install it"
         )

@@ -116,7 +116,8 @@ def _numbers(name: str, cells: Cells, separator: str) -> list[float | None]:
             continue
         if decimal is None and name != "coughs" and grouped.fullmatch(text):
             raise InputError(
-                f"line {line}: {name} '{text}' could be thousands or decimals; save it with no thousands separator"
+                f"line {line}: {name} '{text}' could be thousands or decimals; "
+                "save it with no thousands separator"
             )
         plain = re.sub(r"[\s'\u2019]", "", text)
         if match := re.fullmatch(r"\d{1,3}([.,])\d{3}([.,]\d+)?", plain):
@@ -140,7 +141,8 @@ def _is_day_first(cells: Cells) -> bool:
     unclear = next(((line, match[0]) for line, match in dates if match[1] != match[3]), None)
     if day_first == month_first and unclear:
         raise InputError(
-            f"line {unclear[0]}: '{unclear[1]}' could start with the day or the month; give --day-first or --month-first"
+            f"line {unclear[0]}: '{unclear[1]}' could start with the day or the month; "
+            "give --day-first or --month-first"
         )
     return day_first
 
@@ -175,6 +177,7 @@ def _times(cells: Cells, zone: tzinfo, day_first: bool | None) -> list[datetime]
             times.append(read(text))
         except (ValueError, OverflowError):
             raise InputError(
-                f"line {line}: time is '{text[:40]}'; expected a date and a time, such as 2027-01-31 14:00"
+                f"line {line}: time is '{text[:40]}'; expected a date and a time, "
+                "such as 2027-01-31 14:00"
             ) from None
     return times

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pig_audio import capture as audio
+from pig_audio.cards import sound_cards
 from pig_core.config import Barn, Camera, Microphone
 from pig_core.errors import InputError
 from pig_core.hosts import is_read_here
@@ -39,9 +40,7 @@ class Result(NamedTuple):
 
 def devices() -> Iterator[Result]:
     try:
-        yield Result(
-            "sound cards", "; ".join(card["name"] for card in audio.sound_cards()) or "none"
-        )
+        yield Result("sound cards", "; ".join(card["name"] for card in sound_cards()) or "none")
     except InputError as error:
         yield Result("sound cards", str(error))
     cameras = sorted(Path("/dev/v4l/by-id").glob("*")) or sorted(Path("/dev").glob("video*"))
@@ -85,7 +84,10 @@ def _sensor(barn: Barn, name: str) -> Result:
     if sensor.kind is SourceKind.STREAM:
         remedy = "Check the address, user and password in its `source`, and the cable."
     else:
-        remedy = "Set its `source` to one listed above, join the groups audio and video, and stop whatever holds it, such as a running barn."
+        remedy = (
+            "Set its `source` to one listed above, join the groups audio and video, "
+            "and stop whatever holds it, such as a running barn."
+        )
     check = (
         partial(_microphone, sensor) if isinstance(sensor, Microphone) else partial(_camera, sensor)
     )
@@ -132,7 +134,10 @@ def examine(barn: Barn) -> Iterator[Result]:
     with ThreadPoolExecutor(8) as pool:  # each dead camera takes five seconds to give up
         yield from pool.map(partial(_sensor, barn), barn.sensors)
     for kind, load in model_loaders(barn, on_cpu=False).items():
-        remedy = "Check `models` in barn.yaml and `pig-monitor models list`; for a GPU see docs/jetson.md."
+        remedy = (
+            "Check `models` in barn.yaml and `pig-monitor models list`; "
+            "for a GPU see docs/jetson.md."
+        )
         yield _try(f"{kind} model", partial(_model, load), remedy)
     yield _try(
         "notifications",

@@ -18,14 +18,14 @@ class Herd:
             self._apply(change)
 
     def cough_limit(self, room: str) -> float:
-        """For a microphone that is still learning. A room with no head count is taken to hold 100."""
+        """For a microphone that is still learning. With no head count, a room holds 100."""
         head = sum(self.head_counts[pen] for pen in self._barn.rooms[room].pens) or 100
         return self._barn.alerts.cough_limit(head)
 
     def record(self, kind: str, place: str, head_count: int, now: float) -> list[Change]:
         """The rows to store: one for each place whose baseline the change touches."""
         barn = self._barn
-        known = {
+        known: dict[str, Iterable[str]] = {
             NEW_BATCH: barn.rooms,
             ROOM_EMPTY: barn.rooms,
             SENSOR_REPLACED: barn.sensors,

@@ -40,11 +40,11 @@ class Monitor:
         self.archive = archive = Archive(data_dir, barn.simulated, now)
         self.notifier = Notifier(barn.notify, data_dir, log)
         self._bulletins = Bulletins(barn, archive, self._tell, now)
-        self.herd = Herd(barn, archive.read(Store.changes, []))
-        head_counts_before = json.loads(archive.read(Store.meta, {}).get("head_counts", "{}"))
+        self.herd = Herd(barn, archive.read(Store.changes) or [])
+        head_counts_before = json.loads((archive.read(Store.meta) or {}).get("head_counts", "{}"))
         archive.add(Batch(changes=self.herd.edited_head_counts(head_counts_before, now)))
         self.watch = Watch(barn, archive, self.herd, now)
-        self.book = AlertBook(archive.read(lambda store: store.alerts(math.inf), []))
+        self.book = AlertBook(archive.read(lambda store: store.alerts(math.inf)) or [])
         self._description = {
             "name": barn.name,
             "timezone": barn.timezone,

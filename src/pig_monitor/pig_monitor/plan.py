@@ -92,7 +92,8 @@ def nodes_for(barn: Barn) -> list[PlannedNode]:
         nodes += [PlannedNode(package, source)] * bool(kinds - {SourceKind.TOPIC})
     if not nodes:
         raise InputError(
-            f"the config gives the host '{this_host()}' nothing to do; PIG_MONITOR_HOST sets its name"
+            f"the config gives the host '{this_host()}' nothing to do; "
+            "PIG_MONITOR_HOST sets its name"
         )
     return nodes
 

@@ -1,6 +1,5 @@
 """A plan's nodes as processes of their own, as the launch file starts them."""
 
-import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -29,7 +28,7 @@ def start_node(
 
 def stop_nodes(processes: Sequence[subprocess.Popen[bytes]]) -> None:
     for process in processes:
-        process.send_signal(signal.SIGINT)
+        process.terminate()
     for process in processes:
         try:
             process.wait(15)

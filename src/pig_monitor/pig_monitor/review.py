@@ -64,7 +64,7 @@ class Review:
         return len(steps)
 
     def undo(self) -> Item | None:
-        """Take the last correction or diagnosis back. Returns the sample that waits again, if any."""
+        """Take the last correction or diagnosis back. Returns a sample that waits again."""
         with self._lock:
             if not self._done:
                 raise InputError("there is nothing to undo")

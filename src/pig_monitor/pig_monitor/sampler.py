@@ -14,7 +14,7 @@ _FADING_PER_DAY = 0.05  # or one bad week would fill the shelves for good
 
 
 class Sampler:
-    """Each sensor has a shelf for each label and quarter of the day, so night is never crowded out."""
+    """A shelf for each sensor, label and quarter of the day, so night is never crowded out."""
 
     def __init__(self, library: Library, zone: tzinfo) -> None:
         self._library, self._zone = library, zone

@@ -140,7 +140,10 @@ def _yolo(frames: list[Frame], scene: Path) -> None:
     for frame in frames:
         _write(scene / "images" / frame.path.name, frame.path.read_bytes())
         lines = (
-            f"{_CLASSES.index(label)} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
+            (
+                f"{_CLASSES.index(label)} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} "
+                f"{x2 - x1:.6f} {y2 - y1:.6f}\n"
+            )
             for label, (x1, y1, x2, y2) in zip(frame.labels, frame.boxes, strict=True)
         )
         _write(scene / "labels" / f"{frame.path.stem}.txt", "".join(lines))
@@ -189,7 +192,7 @@ def _coco(frames: list[Frame], scene: Path) -> None:
 def _labelme(frames: list[Frame], scene: Path) -> None:
     for frame in frames:
         width, height, pigs = _copied(frame, scene)
-        shapes = [
+        shapes: list[dict[str, Any]] = [
             {
                 "label": label,
                 "points": [box[:2], box[2:]],

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 
 class _Depthwise(torch.autograd.Function):
@@ -32,7 +33,7 @@ class _Depthwise(torch.autograd.Function):
 
         def of_3x3(source: Tensor) -> Tensor:
             shape = (channels, 1, 3, 3)
-            return nn.grad.conv2d_weight(source, shape, gradient, stride, 1, 1, channels)
+            return conv2d_weight(source, shape, gradient, stride, 1, 1, channels)
 
         if reach == 1:
             return of_image, of_3x3(image), None
@@ -43,7 +44,7 @@ class _Depthwise(torch.autograd.Function):
         for y in (0, 2):
             for x in (0, 2):
                 shifted = padded[:, :, y : y + height, x : x + width]
-                of_weight[:, :, y : y + 3, x : x + 3] = nn.grad.conv2d_weight(
+                of_weight[:, :, y : y + 3, x : x + 3] = conv2d_weight(
                     shifted.contiguous(memory_format=torch.channels_last),
                     (channels, 1, 3, 3),
                     gradient,

@@ -68,14 +68,11 @@ def fit(
     """
     network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": [p for p in trainable if p.ndim > 1]},
-            {"params": [p for p in trainable if p.ndim <= 1], "weight_decay": 0.0},
-        ],
-        weight_decay=schedule.weight_decay,
-        foreach=True,
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in trainable if p.ndim > 1]},
+        {"params": [p for p in trainable if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, foreach=True)
     average = AveragedModel(network, multi_avg_fn=_average, use_buffers=True)  # type: ignore[arg-type]
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "average": average}
     run, done = repr((schedule, settings)), 0
@@ -91,7 +88,8 @@ def fit(
             part.load_state_dict(saved[name])
 
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    saved_at, recent = time.monotonic(), []
+    saved_at = time.monotonic()
+    recent: list[float] = []
     steps = range(done, schedule.steps)
     progress = tqdm(steps, checkpoint.stem, schedule.steps, initial=done, mininterval=2)
     for step in progress:

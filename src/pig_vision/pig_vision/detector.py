@@ -62,7 +62,7 @@ class Detector:
         self.model.warm_up()
 
     def detect(self, image: np.ndarray, floor: float | None = None) -> Detections:
-        """The pigs in a BGR picture that score at least `floor` (default: the model's threshold)."""
+        """The pigs in a BGR picture that score at least `floor` (else its own threshold)."""
         height, width = self.model.input_shape[2:]
         # A portrait picture is turned, so that it fills the network's landscape input.
         turned = image.shape[0] > image.shape[1]

@@ -27,7 +27,7 @@ class _Track:
 
 class Tracker:
     def __init__(self, threshold: float) -> None:
-        """Only a box that scores `threshold` starts a track; one that scores less can continue it."""
+        """Only a box that scores `threshold` starts a track; a weaker one can continue it."""
         self._threshold = threshold
         self._tracks: list[_Track] = []
         self._next_id = 1

@@ -47,7 +47,8 @@ class ScreamWatch:
         self._last_uptime_s = uptime_s
         self._finding = Finding(
             "scream_burst",
-            f"Pigs in {self._room} are screaming: {len(recent)} screams in {_WINDOW_S:.0f} seconds, "
+            f"Pigs in {self._room} are screaming: "
+            f"{len(recent)} screams in {_WINDOW_S:.0f} seconds, "
             f"where one or two are usual, since {spoken(self._began, self._zone)}.",
             self._room,
             sensor=self._microphone,

@@ -35,7 +35,10 @@ def cough_finding(departure: Departure, microphone: str, room: str, zone: tzinfo
     place = f"{room} ({microphone})" if room else microphone
     return Finding(
         COUGH_SURGE.kind,
-        f"Coughing in {place} is at {departure.rate:.0f} an hour, {against}, since {spoken(departure.since, zone)}.",
+        (
+            f"Coughing in {place} is at {departure.rate:.0f} an hour, {against}, "
+            f"since {spoken(departure.since, zone)}."
+        ),
         room,
         sensor=microphone,
         severity=SEVERE if departure.rate >= _SEVERE_RATIO * max(departure.usual, 10) else WARNING,
@@ -134,8 +137,10 @@ class PenRhythm(Rhythm):
         for trend in self.trends:
             if departure := trend.departure:
                 sentence = (
-                    f"In {self.name}, {departure.rate / 10:.0f}% of the pigs {_WORDS[trend.rule.kind]}, "
-                    f"where {departure.usual / 10:.0f}% is usual, since {spoken(departure.since, self.zone)}."
+                    f"In {self.name}, {departure.rate / 10:.0f}% of the "
+                    f"pigs {_WORDS[trend.rule.kind]}, "
+                    f"where {departure.usual / 10:.0f}% is usual, "
+                    f"since {spoken(departure.since, self.zone)}."
                 )
                 yield Finding(trend.rule.kind, sentence, room, self.name, camera)
 

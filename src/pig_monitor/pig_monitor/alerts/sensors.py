@@ -42,7 +42,10 @@ class Pulse:
 
 
 def sensor_down(name: str, room: str, problem: str, since: float, zone: tzinfo) -> Finding:
-    sentence = f"{name} in {room} is down ({problem}): nothing was measured there since {spoken(since, zone)}."
+    sentence = (
+        f"{name} in {room} is down ({problem}): "
+        f"nothing was measured there since {spoken(since, zone)}."
+    )
     return Finding("sensor_down", sentence, room, sensor=name)
 
 
@@ -90,7 +93,8 @@ def worn_camera(
     if lately[0].sharpness >= _SHARPNESS_SHARE * when_new:
         return None
     return (
-        f"{name} may have a dirty lens: its picture has fallen to {lately[0].sharpness / when_new:.0%} "
+        f"{name} may have a dirty lens: "
+        f"its picture has fallen to {lately[0].sharpness / when_new:.0%} "
         f"of its usual sharpness since {spoken(first[-1].minute, zone)}."
     )
 

@@ -39,12 +39,12 @@ class Watch:
         self._replay(now)
 
     def _replay(self, now: float) -> None:
-        barn, changes = self._barn, self._archive.read(Store.changes, [])
+        barn, changes = self._barn, self._archive.read(Store.changes) or []
         settings = (barn.zone, changes, barn.alerts.sensitivity)
         self._coughs = {name: CoughRhythm(name, *settings) for name in barn.microphones}
         self._pens = {name: PenRhythm(name, *settings) for name in self._cameras}
         self._judged_until = hour_start(now - _STRAGGLERS_S, barn.zone)
-        self._archive.read(lambda store: self._catch_up(store, now - MEMORY_S), None)
+        self._archive.read(lambda store: self._catch_up(store, now - MEMORY_S))
         self._apply_all_changes()
         self._check_wear(now)
 
@@ -118,7 +118,7 @@ class Watch:
                 worn[name] = sensors.worn_camera(store, name, pen, fitted[name], now, barn.zone)
             return {name: sentence for name, sentence in worn.items() if sentence}
 
-        self._worn = self._archive.read(check, self._worn)
+        self._worn = self._archive.read(check) or {}
 
     def _about_pigs(self, now: float, uptime_s: float) -> Iterator[Finding]:
         for name, coughs in self._coughs.items():
@@ -149,8 +149,14 @@ class Watch:
         if archive.set_aside != self._set_aside[0]:
             self._set_aside = (archive.set_aside, uptime_s)
         if archive.problem:
-            sentence = f"Statistics cannot be saved ({archive.problem}); listening, watching and alerts go on."
+            sentence = (
+                f"Statistics cannot be saved ({archive.problem}); listening, "
+                "watching and alerts go on."
+            )
             yield Finding("store_failing", sentence, severity=SEVERE)
         elif archive.set_aside and uptime_s - self._set_aside[1] < _SET_ASIDE_ALERT_S:
-            sentence = f"The store was damaged, so it was moved to {archive.set_aside.name} and a new one begun."
+            sentence = (
+                "The store was damaged, so it was moved to "
+                f"{archive.set_aside.name} and a new one begun."
+            )
             yield Finding("store_failing", sentence)

@@ -69,7 +69,10 @@ def cough_latency(folder: Path, audio: Path, seconds: float) -> Iterator[str]:
         observer.cough_delays_s.clear()
         observer.spin(seconds)
         delays = observer.cough_delays_s or [np.nan]
-        yield f"cough to Anomaly: {np.percentile(delays, 95):.2f} s at the 95th percentile of {len(observer.cough_delays_s)} (target: 0.6)"
+        yield (
+            f"cough to Anomaly: {np.percentile(delays, 95):.2f} s at the 95th percentile "
+            f"of {len(observer.cough_delays_s)} (target: 0.6)"
+        )
 
 
 def _usage(processes: Sequence[subprocess.Popen[bytes]]) -> np.ndarray:
@@ -96,8 +99,10 @@ def scale(
             observer.listened_between(start, end),
         )
         yield (
-            f"{name} x {cameras}, {microphones} microphones, {seconds:.0f} s: {frames / cameras / seconds:.1%} of due frames, "
-            f"{listened_s / microphones / (end - start):.1%} of audio, {(after[0] - before[0]) / (end - start):.2f} cores, "
+            f"{name} x {cameras}, {microphones} microphones, {seconds:.0f} s: "
+            f"{frames / cameras / seconds:.1%} of due frames, "
+            f"{listened_s / microphones / (end - start):.1%} of audio, "
+            f"{(after[0] - before[0]) / (end - start):.2f} cores, "
             f"memory {' > '.join(f'{mb:.0f}' for mb in memory)} MB"
         )
 
@@ -130,8 +135,14 @@ def dashboard(folder: Path, audio: Path, video: str) -> Iterator[str]:
 
     with _running(plan):
         size_mb = sum(path.stat().st_size for path in plan.barn.folder.glob("*.sqlite")) / 1e6
-        yield f"dashboard of a running 28-pen barn, with a simulated year ({size_mb:.0f} MB) in the store (target: 300 ms a page)"
+        yield (
+            "dashboard of a running 28-pen barn, "
+            f"with a simulated year ({size_mb:.0f} MB) in the store (target: 300 ms a page)"
+        )
         for page in pages:
             times = [answer_ms(page) for _ in range(9)]
             yield f"  {page}: median {np.median(times):.0f} ms, slowest {max(times):.0f} ms"
-        yield f"  the day's report, a download: {answer_ms(f'/download/report?day={date.today()}'):.0f} ms"
+        yield (
+            "  the day's report, a download: "
+            f"{answer_ms(f'/download/report?day={date.today()}'):.0f} ms"
+        )

@@ -37,16 +37,25 @@ def _analyse(analyser: Analyser, path: Path, kind: str) -> tuple[int, float]:
 
 def sound_speed(audio: Path) -> Iterator[str]:
     classifier = Classifier()
-    yield f"classifier: {classifier.model.info.provenance['parameters']:,} parameters (target: at most 650,000)"
+    yield (
+        f"classifier: {classifier.model.info.provenance['parameters']:,} parameters (target: "
+        "at most 650,000)"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for entry in entry_points(group="pig_monitor.baselines", name="unpruned_mnasnet"):
             entry.load()(len(classifier.classes), path := Path(folder) / "unpruned.onnx")
             ours, whole = median_ms(classifier.model.warm_up, Network(path).warm_up, rounds=300)
-            yield f"classifier: {ours:.2f} ms against the unpruned {whole:.2f} ms, {whole / ours:.2f} times faster (target: 1.87)"
+            yield (
+                f"classifier: {ours:.2f} ms against the unpruned {whole:.2f} ms, "
+                f"{whole / ours:.2f} times faster (target: 1.87)"
+            )
             break
     analyser = Analyser(1)
     _, seconds = _analyse(analyser, audio, "sound")
-    yield f"sound chain, with decoding: {analyser.listened_s / seconds:.0f} times real time (target: 100)"
+    yield (
+        f"sound chain, with decoding: {analyser.listened_s / seconds:.0f} "
+        "times real time (target: 100)"
+    )
 
 
 def posture_speed(video: Path, peer: Path | None) -> Iterator[str]:
@@ -68,7 +77,10 @@ def posture_speed(video: Path, peer: Path | None) -> Iterator[str]:
         ("analyze, with decoding", 1000 * seconds / count, 2.5),
     ):
         against = (
-            f" against the peer's bare network at {theirs[0]:.1f} ms, {theirs[0] / ms:.2f} times faster (target: {target})"
+            (
+                f" against the peer's bare network at {theirs[0]:.1f} ms, "
+                f"{theirs[0] / ms:.2f} times faster (target: {target})"
+            )
             if theirs
             else "; give --peer for the ratio"
         )

@@ -9,8 +9,16 @@ import typer
 from pig_monitor.commands.options import need_ros
 
 Part = Enum(
-    "Part", {name: name for name in ("sound", "posture", "alerts", "latency", "scale", "dashboard")}
-)  # type: ignore[misc]
+    "Part",
+    {
+        "sound": "sound",
+        "posture": "posture",
+        "alerts": "alerts",
+        "latency": "latency",
+        "scale": "scale",
+        "dashboard": "dashboard",
+    },
+)
 
 
 def bench(
@@ -51,7 +59,10 @@ def bench(
         elif part == "alerts":
             for name, scenario in SCENARIOS.items():
                 false_alerts, caught = measure(scenario, runs=500)
-                yield f"simulated {name}: {false_alerts:.2f} false alerts a month, {caught:.0%} caught within {scenario.within_h} h"
+                yield (
+                    f"simulated {name}: {false_alerts:.2f} false alerts a month, "
+                    f"{caught:.0%} caught within {scenario.within_h} h"
+                )
         else:
             need_ros()
             from pig_monitor.bench import barns

@@ -1,4 +1,4 @@
-"""Who may use the dashboard: the right host name, the same origin and, if there is one, the password."""
+"""Who may use the dashboard: the right host name, the same origin and the password."""
 
 import asyncio
 import base64
@@ -16,7 +16,9 @@ from pig_core.config import Dashboard
 MAX_REQUEST_BYTES = 500_000
 _WRONG_PASSWORD_S = 1.0
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",

@@ -45,7 +45,8 @@ def listen_on(settings: Dashboard) -> socket.socket:
         if error.errno == errno.EADDRINUSE and settings.port == DEFAULT_PORT:
             return socket.create_server((settings.address, 0), family=family)
         raise InputError(
-            f"dashboard: cannot listen on {settings.address}, port {settings.port}: {error.strerror}"
+            f"dashboard: cannot listen on {settings.address}, port {settings.port}: "
+            f"{error.strerror}"
         ) from None
 
 

@@ -137,7 +137,7 @@ class AggregatorNode(BarnNode):
             self.barn.zone,
         )
         if (
-            table := self.monitor.archive.read(lambda store: hourly_table(store, *question), None)
+            table := self.monitor.archive.read(lambda store: hourly_table(store, *question))
         ) is None:
             raise InputError("the store cannot be read")
         hours, response.columns, response.values = table
@@ -174,7 +174,8 @@ class AggregatorNode(BarnNode):
                     ),
                 ]
                 self.get_logger().info(
-                    f"{'simulated ' * self.simulated}{room.name} ({room.state}): {'; '.join(figures)}"
+                    f"{'simulated ' * self.simulated}{room.name} ({room.state}): "
+                    f"{'; '.join(figures)}"
                 )
 
     def _publish_alerts(self) -> None:

@@ -59,10 +59,9 @@ class DashboardNode(BarnNode):
 
     def alerts(self) -> list[Alert]:
         return [
-            Alert(
-                **{name: getattr(one, name, None) for name in Alert._fields}
-                | {"opened": to_seconds(one.opened)}
-            )  # type: ignore[arg-type]
+            Alert._make(getattr(one, name, None) for name in Alert._fields)._replace(
+                opened=to_seconds(one.opened)
+            )
             for one in self._alerts
         ]
 

@@ -13,7 +13,7 @@ from pig_core.node import stop_on_signals
 from pig_monitor.nodes.client import BarnClient
 
 
-class PatrolNode(Node):  # type: ignore[misc]
+class PatrolNode(Node):
     """`odom` must be in the map frame; remap it to the robot's localised odometry."""
 
     def __init__(self) -> None:

@@ -73,18 +73,19 @@ class Archive:
                 list(disk.pen_minutes(since, now + HOUR)),
             )
 
-        self.recent.write(self.read(last_hours, Batch()))
+        self.recent.write(self.read(last_hours) or Batch())
 
     def add(self, batch: Batch) -> None:
         self._unsaved.write(batch)
         self.recent.write(Batch(batch.sound_minutes, batch.pen_minutes))
 
-    def read(self, question: Callable[[Store], Answer], otherwise: Answer) -> Answer:
+    def read(self, question: Callable[[Store], Answer]) -> Answer | None:
+        """None while the disk cannot be read."""
         try:
-            return otherwise if self._disk is None else question(self._disk)
+            return None if self._disk is None else question(self._disk)
         except sqlite3.Error as error:
             self._failed(error)
-            return otherwise
+            return None
 
     def save(self, now: float) -> None:
         self.recent.forget_counts_outside(now - _RECENT_S, now + _RECENT_S)

@@ -175,8 +175,11 @@ class Store:
         )
 
     def alerts(self, start: float = -math.inf, end: float = math.inf) -> list[Alert]:
-        """Those that were open at some time in between; with `start` at infinity, those still open."""
-        query = "SELECT * FROM alerts WHERE (closed IS NULL OR closed >= ?) AND opened < ? ORDER BY opened"
+        """Those open at some time in between; with `start` at infinity, those still open."""
+        query = (
+            "SELECT * FROM alerts WHERE (closed IS NULL OR closed "
+            ">= ?) AND opened < ? ORDER BY opened"
+        )
         rows = map(Alert._make, self._connection.execute(query, (start, end)))
         return [
             row._replace(acknowledged=bool(row.acknowledged), visited=bool(row.visited))

@@ -116,14 +116,7 @@ def evaluate_sound(
             for name, variant in comparison.train_variants(
                 training, noisy, steps, out / "variants"
             ):
-                typer.echo(
-                    table.row(
-                        name,
-                        lambda samples, variant=variant: variant.classify(samples).label,
-                        variant,
-                        apart,
-                    )
-                )  # type: ignore[misc]
+                typer.echo(table.row(name, measure.whole_clip(variant), variant, apart))
     typer.echo(
         f"with the {apart}* clips counted too, {classifier.model.name} has a mean of {with_all:.3f}"
     )

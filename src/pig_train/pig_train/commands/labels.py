@@ -24,7 +24,8 @@ def list_labels(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     ):
         counts = ", ".join(f"{label} {count}" for label, count in Counter(names).most_common())
         typer.echo(
-            f"{len(items)} {name} from {len({item.group for item in items})} days or recordings: {counts or 'none'}"
+            f"{len(items)} {name} from {len({item.group for item in items})} "
+            f"days or recordings: {counts or 'none'}"
         )
 
 

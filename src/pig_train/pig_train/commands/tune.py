@@ -59,24 +59,28 @@ def _switch(
     if better or force:
         installed_models.install(data_dir, kind, new.model)
         typer.echo(
-            f"Installed {new.model.name}. To go back: pig-monitor models back {kind} --data-dir {data_dir}"
+            f"Installed {new.model.name}. To go back: "
+            f"pig-monitor models back {kind} --data-dir {data_dir}"
         )
     else:
         reason = "is no better" if score else "was not judged"
         typer.echo(
-            f"Not installed, since it {reason}. To insist: pig-monitor models install {kind} {new.model.path} --data-dir {data_dir}"
+            f"Not installed, since it {reason}. To insist: "
+            f"pig-monitor models install {kind} {new.model.path} --data-dir {data_dir}"
         )
 
 
 def _too_few(needed: str) -> None:
     typer.echo(
-        f"There are too few labels to judge a model: that takes {needed}, from days or recordings of their own. Training on all."
+        f"There are too few labels to judge a model: that takes {needed}, "
+        "from days or recordings of their own. Training on all."
     )
 
 
 def _none(data_dir: Path, what: str) -> InputError:
     return InputError(
-        f"{data_dir}: has no labelled {what}; review some on the dashboard, or use `pig-monitor labels import`"
+        f"{data_dir}: has no labelled {what}; review some on the dashboard, "
+        "or use `pig-monitor labels import`"
     )
 
 

@@ -25,7 +25,10 @@ _CROP_LENGTH = 130  # pixels of a 640x384 frame: a finisher under a camera 3 m u
 def cost_lines(detector: Detector) -> Iterator[str]:
     model, parameters = detector.model, detector.info.provenance.get("parameters", "unknown")
     size = f"{model.input_shape[3]}x{model.input_shape[2]}"
-    yield f"{model.name}: {parameters} parameters, {costs.gflops(model.path):.2f} GFLOPs and {costs.latency_ms(model):.1f} ms at {size}"
+    yield (
+        f"{model.name}: {parameters} parameters, "
+        f"{costs.gflops(model.path):.2f} GFLOPs and {costs.latency_ms(model):.1f} ms at {size}"
+    )
 
 
 def frame_lines(detector: Detector, frames: Sequence[Frame], curves: Path) -> Iterator[str]:
@@ -39,7 +42,10 @@ def frame_lines(detector: Detector, frames: Sequence[Frame], curves: Path) -> It
     for name, pictures in {**(scenes if len(scenes) > 1 else {}), "all": judged}.items():
         ap50, ap = metrics.pig_precision(pictures)
         f1 = metrics.pig_f1(pictures, np.array([detector.threshold]))[0]
-        yield f"{name} ({len(pictures)} frames): pigs AP50 {ap50:.3f}, AP50-95 {ap:.3f}, F1 {f1:.3f} at score {detector.threshold}"
+        yield (
+            f"{name} ({len(pictures)} frames): pigs AP50 {ap50:.3f}, AP50-95 {ap:.3f}, "
+            f"F1 {f1:.3f} at score {detector.threshold}"
+        )
         per_class = metrics.average_precision(pictures, metrics.label_groups(pictures))
         yield "  mAP50 {:.3f}, mAP50-95 {:.3f}; ".format(
             *metrics.mean_precision(pictures)
@@ -51,7 +57,10 @@ def frame_lines(detector: Detector, frames: Sequence[Frame], curves: Path) -> It
             ]
         )
         if len(pairs) and len(set(pairs[:, 0])) == 2:
-            yield f"  lying against upright: balanced accuracy {balanced_accuracy_score(*pairs.T):.3f} on {len(pairs)} pigs found"
+            yield (
+                "  lying against upright: balanced accuracy "
+                f"{balanced_accuracy_score(*pairs.T):.3f} on {len(pairs)} pigs found"
+            )
     _draw_curves(judged, curves)
     yield f"wrote {curves}"
 
@@ -125,7 +134,10 @@ def crop_lines(detector: Detector, crops: Sequence[Crop]) -> Iterator[str]:
         true, reported, labels=(names := sorted(set(true))), average=None, zero_division=0
     )
     each = ", ".join(f"{name} {score:.2f}" for name, score in zip(names, scores, strict=True))
-    yield f"{len(crops)} crops in frames, {reported.count('none')} not found: macro-F1 {scores.mean():.3f}; {each}"
+    yield (
+        f"{len(crops)} crops in frames, {reported.count('none')} not found: "
+        f"macro-F1 {scores.mean():.3f}; {each}"
+    )
 
 
 def track_lines(detector: Detector, video: Path, truth: Path) -> Iterator[str]:
@@ -153,4 +165,7 @@ def track_lines(detector: Detector, video: Path, truth: Path) -> Iterator[str]:
             .compute(tally, metrics=["idf1", "num_switches", "recall"])
             .iloc[0]
         )
-        yield f"tracking at {fps} fps: IDF1 {result['idf1']:.3f}, {result['num_switches']:.0f} switches, recall {result['recall']:.3f}"
+        yield (
+            f"tracking at {fps} fps: IDF1 {result['idf1']:.3f}, "
+            f"{result['num_switches']:.0f} switches, recall {result['recall']:.3f}"
+        )

@@ -74,7 +74,7 @@ def _yolo_rows(path: Path, names: Collection[int]) -> Iterator[tuple[int, np.nda
             class_id, *values = map(float, line.split())
             points = np.array(values, np.float32).reshape(-1, 2)
         except ValueError:
-            class_id, points = -1, np.zeros(0)
+            class_id, points = -1, np.zeros(0, np.float32)
         if class_id not in names or len(points) < 2 or not (np.abs(points - 0.5) < 0.6).all():
             raise InputError(
                 f"{path}, line {number}: expected a listed class id, then x y width height "

@@ -48,7 +48,7 @@ def _square(picture: np.ndarray, degrees: float = 0, zoom: float = 1) -> np.ndar
     """Padded, not stretched: a standing pig is told by its narrowness."""
     height, width = picture.shape[:2]
     scale = zoom * _SIDE / max(height, width)
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, scale)
+    matrix: np.ndarray = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, scale)
     matrix[:, 2] += (_SIDE - width) / 2, (_SIDE - height) / 2
     return cv2.warpAffine(picture, matrix, (_SIDE, _SIDE), borderValue=(PADDING_GREY,) * 3)
 

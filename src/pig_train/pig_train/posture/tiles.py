@@ -198,7 +198,7 @@ def _odds(weights: list[float]) -> np.ndarray:
 def _turned(sticker: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     height, width = sticker.shape[:2]
     side = int(np.hypot(height, width)) + 4
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(0, 360), 1)
+    matrix: np.ndarray = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(0, 360), 1)
     matrix[:, 2] += (side - width) / 2, (side - height) / 2
     turned = cv2.warpAffine(sticker, matrix, (side, side))
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(turned[..., 3]))

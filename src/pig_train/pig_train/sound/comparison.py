@@ -54,7 +54,7 @@ def svm(clips: Sequence[Clip]) -> Callable[[np.ndarray], str]:
 def train_variants(
     clips: Sequence[Clip], noisy: bool, steps: int, folder: Path
 ) -> Iterator[tuple[str, Classifier]]:
-    """On whole clips with no other variation, as the paper. Pruned ones then get half as many steps again."""
+    """On whole, unvaried clips, as the paper. Pruned ones then get half as many steps again."""
     classes = sorted({clip.label for clip in clips})
     rng = np.random.default_rng(0)
     pictures: dict[str, list[np.ndarray]] = {name: [] for name in classes}

@@ -53,7 +53,8 @@ class Table:
             if model
             else ["", ""]
         )
-        return f"| {' | '.join([name, *cost, *(f'{score:.2f}' for score in scores), f'{np.mean(scores):.3f}'])} |"
+        cells = [name, *cost, *(f"{score:.2f}" for score in scores), f"{np.mean(scores):.3f}"]
+        return f"| {' | '.join(cells)} |"
 
     def scores(self, apart: str) -> list[float]:
         counted = [not (apart and clip.name.startswith(apart)) for clip in self._clips]
@@ -68,6 +69,10 @@ def chain(vad: Model, classifier: Classifier) -> Callable[[np.ndarray], str]:
     return lambda samples: clip_label(classifier, segments_of(vad, samples))
 
 
+def whole_clip(classifier: Classifier) -> Callable[[np.ndarray], str]:
+    return lambda samples: classifier.classify(samples).label
+
+
 def clean_lines(
     vad: Model, classifier: Classifier, clips: Sequence[Clip], apart: str, picture: Path
 ) -> Iterator[str]:
@@ -80,7 +85,10 @@ def clean_lines(
         np.array([sound_kind(name) == "cough" for name in names]) for names in (true, reported)
     )
     if 0 < is_cough.sum() < len(true):
-        yield f"coughs, clean: CDR {called[is_cough].mean():.1%}, FPR {called[~is_cough].mean():.1%}, FNR {1 - called[is_cough].mean():.1%}"
+        yield (
+            f"coughs, clean: CDR {called[is_cough].mean():.1%}, "
+            f"FPR {called[~is_cough].mean():.1%}, FNR {1 - called[is_cough].mean():.1%}"
+        )
     others = {
         "noise clips": [clip for clip in counted if clip.label == NOISE],
         "grunt clips": [clip for clip in counted if clip.label == "grunt"],
@@ -96,7 +104,11 @@ def clean_lines(
         ]
         if own:
             raised = sum(bool(found & set(_ALARMS)) for found in kinds)
-            yield f"{name} that raise a cough or a scream: {raised} of {len(own)} ({raised / len(own):.1%}); a cough: {sum('cough' in found for found in kinds)}"
+            yield (
+                f"{name} that raise a cough or a scream: {raised} of {len(own)} "
+                f"({raised / len(own):.1%}); a cough: "
+                f"{sum('cough' in found for found in kinds)}"
+            )
     figure = Figure((5, 4.5), layout="constrained")
     ConfusionMatrixDisplay.from_predictions(
         true, reported, ax=figure.subplots(), colorbar=False, cmap="Blues"
@@ -126,7 +138,10 @@ def recording_lines(vad: Model, classifier: Classifier, recording: Path) -> Iter
         reported, true = (
             [(a, b) for a, b, name in own if sound_kind(name) == kind] for own in (found, events)
         )
-        yield f"{recording.name}, {kind}s: event F1 {event_f1(reported, true):.3f} ({len(reported)} reported, {len(true)} true)"
+        yield (
+            f"{recording.name}, {kind}s: event F1 {event_f1(reported, true):.3f} "
+            f"({len(reported)} reported, {len(true)} true)"
+        )
 
 
 def _energy_spans(samples: np.ndarray, rise_db: float) -> list[Span]:
@@ -169,4 +184,7 @@ def vad_lines(vad: Model, clips: Sequence[Clip]) -> Iterator[str]:
                 ]
             )
         acam, low, high = np.mean(scores, axis=0)
-        yield f"detector at {snr_db} dB: event F1 {acam:.2f}; energy 3 dB over its floor {low:.2f}, 6 dB {high:.2f}"
+        yield (
+            f"detector at {snr_db} dB: event F1 {acam:.2f}; "
+            f"energy 3 dB over its floor {low:.2f}, 6 dB {high:.2f}"
+        )

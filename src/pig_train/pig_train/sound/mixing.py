@@ -118,7 +118,8 @@ class Mixer:
     def scene(self, seconds: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A stretch of barn, and for each of its frames whether a sound is heard."""
         count, frames = int(seconds * SAMPLE_RATE), int(seconds * FRAMES_PER_S)
-        audio, gain = self.background(count, rng), np.ones(count, np.float32)
+        audio = self.background(count, rng)
+        gain: np.ndarray = np.ones(count, np.float32)
         if seconds > 3 and rng.random() < 0.4:  # the fan changes speed
             change = np.array([0, rng.uniform(100, 8000)]) + rng.integers(count)
             gain = np.interp(np.arange(count), change, [1, 10 ** rng.uniform(-0.5, 0.5)])
