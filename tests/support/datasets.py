@@ -18,7 +18,7 @@ def sound_folders(folder, names=("cough", "grunt", "scream", "MH", "PRRS", "PMWS
         (folder / name).mkdir(parents=True)
         for number in range(count):
             sound = np.pad(synthesise(name if name.islower() else "cough", rng), 3000)
-            rate = int(SAMPLE_RATE * (1 if name.islower() else 0.25 * index - 0.2))
+            rate = int(SAMPLE_RATE * (1 if name.islower() else 0.6 + 0.15 * index))
             (folder / name / f"{name}{number}.wav").write_bytes(
                 to_wav(sound + rng.normal(0, 0.002, len(sound)), rate)
             )

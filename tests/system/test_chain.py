@@ -269,8 +269,15 @@ def test_under_overload_frames_are_dropped_and_counted_and_audio_is_not(graph):
 
 
 @pytest.mark.long
-def test_memory_stays_flat_over_an_hour(graph):
-    graph.configure(demo=True, port=0)
+def test_memory_stays_flat_over_an_hour(graph, tmp_path):
+    video, names = camera_stream(tmp_path / "pen.mp4", (640, 360), None), ["a", "b", "c", "d"]
+    graph.configure(
+        barn_settings(
+            rooms={"room": {"pens": {f"pen_{name}": {"camera": name} for name in names}}},
+            microphones={"mic": {"source": str(room_wav(tmp_path / "room.wav")), "room": "room"}},
+            cameras={name: {"source": str(video)} for name in names},
+        )
+    )
     statuses = graph.collect(BarnStatus, "/barn/status", LATCHED)
     graph.start()
 
@@ -281,6 +288,7 @@ def test_memory_stays_flat_over_an_hour(graph):
             for process in graph.processes.values()
         )
 
-    settled = memory_after(600)
-    assert memory_after(3000) < 1.05 * settled
+    readings = [memory_after(600) for _ in range(6)]
+    print("private memory every ten minutes, in MB:", [round(one / 1e6) for one in readings])
+    assert readings[-1] < 1.05 * readings[0]
     assert all(sensor.working for sensor in statuses[-1].sensors)

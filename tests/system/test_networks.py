@@ -28,7 +28,8 @@ while not (barn.alerts and barn.alerts[0].visited):
     while time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
 seen = node.get_topic_names_and_types() + node.get_service_names_and_types()
-print(json.dumps(sorted(name for name, _ in seen if name.startswith("/barn/") and "inside" not in name)))
+public = (name for name, _ in seen if name.startswith("/barn/") and "inside" not in name)
+print(json.dumps(sorted(public)))
 """
 
 

@@ -91,15 +91,10 @@ def test_tuning_learns_a_new_posture_is_judged_on_a_whole_day_and_is_installed(t
 
 def test_a_tuned_model_that_is_no_better_is_not_installed(tmp_path):
     folder = ("--data-dir", tmp_path / "barn")
-    cli(
-        "labels",
-        "import",
-        sound_folders(tmp_path / "sounds", ("cough", "scream"), count=45),
-        *folder,
-    )
-    assert (
-        "Not installed, since it is no better" in cli("tune", "sound", "--steps", 1, *folder).stdout
-    )
+    cli("labels", "import", sound_folders(tmp_path / "sounds", ("scream",)), *folder)
+    unknown_to_both = sound_folders(tmp_path / "other", ("MH",), 20)
+    report = cli("tune", "sound", "--steps", 1, "--judge-on", unknown_to_both, *folder).stdout
+    assert "Not installed, since it is no better" in report
     assert installed_model(tmp_path / "barn", "sound") is None
 
 

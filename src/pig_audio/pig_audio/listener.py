@@ -44,11 +44,13 @@ class _Stretch:
         self._reported_s, self._sounds = 0.0, 0
         self._powers: list[float] = []
 
-    def feed(self, samples: np.ndarray, heard: Heard, last: bool = False) -> None:
+    def feed(
+        self, samples: np.ndarray, heard: Heard, last: bool = False, whole: bool = False
+    ) -> None:
         self.received_s += len(samples) / self.rate
         segments = self._detector.push(self._resampler.resample_chunk(samples, last))
         if last:
-            segments += self._detector.finish()
+            segments += self._detector.finish(whole)
         else:
             self._powers.append(float(samples.var()))
         self._sounds += len(segments)
@@ -96,10 +98,10 @@ class Listener:
         stretch.feed(samples, heard)
         return heard
 
-    def finish(self) -> Heard:
+    def finish(self, whole_recording: bool = False) -> Heard:
         heard = Heard()
         if self._stretch:
-            self._stretch.feed(np.zeros(0, np.float32), heard, last=True)
+            self._stretch.feed(np.zeros(0, np.float32), heard, last=True, whole=whole_recording)
         self._stretch = None
         return heard
 

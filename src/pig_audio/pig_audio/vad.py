@@ -62,13 +62,14 @@ class SoundDetector:
         self._first_kept = keep_from
         return segments
 
-    def finish(self) -> list[Segment]:
+    def finish(self, whole_recording: bool = False) -> list[Segment]:
         self._rows = np.vstack([self._rows, *self.features.finish()])
         left = len(self._rows) - REACH
         self._rows = np.pad(self._rows, ((0, REACH + CHUNK_FRAMES), (0, 0)))
         segments = self._scan(left, self._frame + left) + self._close()
         # A sound that fills a short recording has no background to stand out from.
-        if not self._found_any and _SHORTEST <= self._frame <= LONGEST and np.ptp(self._samples):
+        is_short = whole_recording and _SHORTEST <= self._frame <= LONGEST
+        if is_short and not self._found_any and np.ptp(self._samples):
             segments.append(Segment(0, len(self._samples) / HOP / FRAMES_PER_S, self._samples))
         return segments
 

@@ -85,7 +85,7 @@ class Analyser:
         except InputError:
             yield from self._sound_records(name, listener.finish())
             raise
-        yield from self._sound_records(name, listener.finish())
+        yield from self._sound_records(name, listener.finish(whole_recording=True))
 
     def _sound_records(self, name: str, heard: Heard) -> Iterator[Record]:
         for segment in heard.segments:

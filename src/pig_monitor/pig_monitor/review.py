@@ -44,7 +44,7 @@ class Review:
             self._done.append([self._relabel(*self.find(name), labelled_by="person", **answer)])
 
     def diagnose(self, room: str, first: date, last: date, label: str) -> int:
-        """Label that room's coughs of those days, as far as they were kept. Returns their number."""
+        """Label that room's coughs of those days, as far as they were kept. Returns how many."""
         if room not in self._barn.rooms or label not in DIAGNOSES or last < first:
             raise InputError(
                 "expected a room of this barn, a disease, and a last day no earlier than the first"
@@ -99,7 +99,7 @@ class Review:
                     "room": room,
                     "group": day_of(cough.time, barn.zone),
                 }
-                item = Item(id=name, kind="sound", labelled_by="diagnosis", label=label, **where)  # type: ignore[arg-type]
+                item = Item(id=name, kind="sound", labelled_by="diagnosis", label=label, **where)
                 self.labels.put(item, clip_path(barn.folder, cough.sensor, cough.time).read_bytes())
                 steps.append(_Step(item, None, None))
         return steps

@@ -27,13 +27,14 @@ from pig_core.sources import SourceKind
 from pig_msgs.msg import Listening, SoundSegment
 
 _MP3_JITTER_S = 0.25  # its frames do not end where the messages do
-_FLUSH_AFTER_S = 2.0
+_FLUSH_AFTER_TICKS = 6  # not seconds: after a stall of this node, a backlog is waiting
 
 
 class _Channel:
     def __init__(self, node: BarnNode, name: str, model: Model) -> None:
         self._node, self.name = node, name
         self.listener, self.meter = Listener(model), Meter()
+        self.idle_ticks = 0
         self._decoder: BlockDecoder | None = None
         # audio_capture tells its format only every five seconds.
         self._undecoded: deque[tuple[float, bytes]] = deque(maxlen=1000)
@@ -58,6 +59,7 @@ class _Channel:
 
     def _on_audio(self, message: AudioDataStamped) -> None:
         stamp_s = to_seconds(message.header.stamp) or self._node.now()
+        self.idle_ticks = 0
         self._undecoded.append((stamp_s, message.audio.data.tobytes()))
         self._decode()
 
@@ -106,15 +108,14 @@ class VadNode(BarnNode):
             for name, microphone in barn.microphones.items()
             if is_read_here(barn, microphone)
         ]
-        self._counts_before = [0] * len(self._channels)
-        self.every(_FLUSH_AFTER_S, self._flush_stalled)
+        self.every(0.5, self._flush_stalled)
 
     def _flush_stalled(self) -> None:
         """Report the last sound of a stream that has stopped."""
-        for channel, before in zip(self._channels, self._counts_before, strict=True):
-            if channel.meter.count == before:
+        for channel in self._channels:
+            channel.idle_ticks += 1
+            if channel.idle_ticks == _FLUSH_AFTER_TICKS:
                 channel.publish(channel.listener.finish())
-        self._counts_before = [channel.meter.count for channel in self._channels]
 
     def health(self) -> Iterator[tuple[str, str | None, dict[str, str]]]:
         model = {"model": self._model.name, "provider": self._model.provider}

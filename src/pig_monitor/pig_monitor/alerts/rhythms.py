@@ -46,7 +46,7 @@ def cough_finding(departure: Departure, microphone: str, room: str, zone: tzinfo
 
 
 class Rhythm:
-    """What a microphone and a pen have in common: they relearn, and rest while the room is empty."""
+    """A microphone or a pen: either relearns after a change, and rests while its room is empty."""
 
     def __init__(
         self, name: str, trends: list[Trend], zone: tzinfo, changes: Iterable[Change]

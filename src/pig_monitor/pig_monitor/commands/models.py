@@ -18,7 +18,7 @@ def list_models(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
 
     for kind in ("sound", "posture"):
         typer.echo(
-            f"{kind}: {installed_model(data_dir, kind) or 'the one in barn.yaml, else the shipped one'}"
+            f"{kind}: {installed_model(data_dir, kind) or 'as in barn.yaml, else the shipped one'}"
         )
 
 

@@ -15,7 +15,7 @@ Span = tuple[float, float]
 
 def segments_of(vad: Model, samples: np.ndarray) -> list[Segment]:
     detector = SoundDetector(vad, vad.info.thresholds["sound"])
-    return detector.push(samples) + detector.finish()
+    return detector.push(samples) + detector.finish(whole_recording=True)
 
 
 def clip_label(classifier: Classifier, segments: Sequence[Segment]) -> str:
