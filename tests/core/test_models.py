@@ -6,6 +6,7 @@ from pig_audio import vad
 from pig_audio.classifier import SHIPPED_MODEL, Classifier
 from pig_core import installed_models
 from pig_core.errors import InputError
+from pig_core.model import open_session
 from pig_core.model_slot import ModelSlot
 from support.samples import barn
 from support.tools import wait_for
@@ -36,3 +37,8 @@ def test_a_slot_follows_installs_and_keeps_its_model_when_the_new_one_is_broken(
     installed_models.installed_model(tmp_path, "sound").write_text("damaged")
     wait_for(lambda: slot.refresh() or slot.problem)
     assert slot.current.model.name == shipped
+
+
+def test_onnxruntimes_threads_do_not_spin_while_the_barn_is_quiet():
+    options = open_session(SHIPPED_MODEL.read_bytes(), threads=2).get_session_options()
+    assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"

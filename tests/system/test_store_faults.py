@@ -1,8 +1,10 @@
 import random
+import re
 import subprocess
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from pig_monitor.store.database import reading
@@ -20,7 +22,7 @@ def test_kill_9_loses_at_most_five_seconds_and_no_alert(graph, kills):
         graph.open_alerts(),
         graph.collect(BarnStatus, "/barn/status"),
     )
-    announced, stored_before = set(), 0
+    announced, stored_before, locks = set(), 0, []
     for _ in range(kills):
         statuses.clear()
         graph.start("aggregator")
@@ -31,6 +33,8 @@ def test_kill_9_loses_at_most_five_seconds_and_no_alert(graph, kills):
             graph.listened(duration_s=0.125)
             sent_at.append(time.monotonic())
             time.sleep(0.125)
+        mapped = psutil.Process(graph.processes["aggregator"].pid).open_files()
+        locks += [Path(one.path) for one in mapped if re.search(r"_[0-9a-f]{16}_el$", one.path)]
         graph.kill("aggregator")
         announced |= {alert.id for alert in alerts().values()}
         with reading(graph.data_dir) as store:
@@ -44,6 +48,7 @@ def test_kill_9_loses_at_most_five_seconds_and_no_alert(graph, kills):
         )
         stored_before = stored
     assert len(announced) == 1
+    assert not locks[0].exists()  # a later start has freed the first one's shared memory
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ class Item(BaseModel):
     kind: Kind
     labelled_by: Literal["model", "person", "diagnosis", "import"]
     group: str  # its day or recording, which is held back from tuning whole or not at all
-    label: str = Field("", pattern=r"^\w{0,40}$")  # of a sound
+    label: str = Field("", pattern=r"^\w{0,255}$")  # of a sound
     pigs: list[Pig] = Field([], max_length=1000)  # of a frame
     time: float = 0
     sensor: str = ""

@@ -1,6 +1,9 @@
 """Who can see the ROS traffic. barn.yaml decides, whatever the shell's ROS variables say."""
 
+import contextlib
+import fcntl
 import os
+import time
 from pathlib import Path
 
 _PROFILES = Path(__file__).parent / "dds"
@@ -33,3 +36,13 @@ def use_network(open_to_lan: bool) -> None:
     for name in _OVERRULED:
         os.environ.pop(name, None)
     os.environ.update(ros_environment(open_to_lan))
+
+
+def remove_dead_segments() -> None:
+    """A killed node leaves 32 MB of shared memory behind, and with it a lock that nobody holds."""
+    for lock in Path("/dev/shm").glob(f"fastrtps_{'[0-9a-f]' * 16}_el"):
+        with contextlib.suppress(OSError), lock.open() as file:
+            if time.time() - lock.stat().st_mtime > 5:  # its maker may not have locked it yet
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
+                lock.unlink()

@@ -28,7 +28,7 @@ from pig_core.config_file import load_barn
 from pig_core.errors import InputError
 from pig_core.hosts import is_read_here, this_host
 from pig_core.meter import Meter
-from pig_core.network import use_network
+from pig_core.network import remove_dead_segments, use_network
 from pig_core.sources import Reader, SourceKind
 
 EVENTS = QoSProfile(depth=600)  # a minute of audio blocks
@@ -204,6 +204,7 @@ def spin(
 ) -> None:
     """Run the nodes in this process until a signal or the duration ends it. `check` may raise."""
     use_network(barn.network == "open" or any(kind.open_to_lan for kind in node_types))
+    remove_dead_segments()
     # rclpy's own handlers would shut the context down before the nodes have flushed.
     rclpy.init(args=list(ros_args), signal_handler_options=SignalHandlerOptions.NO)
     with ExitStack() as cleanup:

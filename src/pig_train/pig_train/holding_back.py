@@ -1,10 +1,16 @@
-"""Setting whole days or recordings aside, to judge a tuned model on."""
+"""Keeping what a model is judged on apart from what it learns from."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 Example = TypeVar("Example")
 _SHARE = 0.2
+
+
+def part_of(folder: Path, name: str) -> Path:
+    """A data set's train/ or test/, if it is split so."""
+    return folder / name if (folder / name).is_dir() else folder
 
 
 def hold_back(

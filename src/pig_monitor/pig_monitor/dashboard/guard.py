@@ -57,10 +57,7 @@ class Guard:
             foreign_site and not following_a_link
         ):
             return PlainTextResponse("Other sites may not use this dashboard.", 403)
-        if not self._has_password(headers):
-            if "authorization" in headers:
-                async with self._guessing:  # wrong answers come one a second, however many ask
-                    await asyncio.sleep(_WRONG_PASSWORD_S)
+        if not await self._is_let_in(headers):
             return PlainTextResponse(
                 "Give the dashboard's password, with any name.",
                 401,
@@ -86,6 +83,12 @@ class Guard:
             )
         except ValueError:
             return False
+
+    async def _is_let_in(self, headers: Headers) -> bool:
+        async with self._guessing:  # one wrong password a second, however many ask
+            if not (right := self._has_password(headers)) and "authorization" in headers:
+                await asyncio.sleep(_WRONG_PASSWORD_S)
+        return right
 
     def _has_password(self, headers: Headers) -> bool:
         if self._settings.password is None:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from pig_train.holding_back import part_of
+
 evaluate = typer.Typer(help="Measure a model on data that it has not seen.", no_args_is_help=True)
 
 ModelFile = Annotated[Path | None, typer.Option(help="In place of the shipped one.")]
@@ -15,10 +17,6 @@ Out = Annotated[Path, typer.Option(help="The folder for pictures and checkpoints
 def _print(lines: Iterable[str]) -> None:
     for line in lines:
         typer.echo(line)
-
-
-def _test_part(folder: Path) -> Path:
-    return folder / "test" if (folder / "test").is_dir() else folder
 
 
 @evaluate.command("posture")
@@ -49,11 +47,11 @@ def evaluate_posture(
     _print(measure.cost_lines(detector))
     _print(
         measure.frame_lines(
-            detector, readers.read_frames(_test_part(folder)), out / "posture-curves.png"
+            detector, readers.read_frames(part_of(folder, "test")), out / "posture-curves.png"
         )
     )
     if crops:
-        _print(measure.crop_lines(detector, readers.read_crops(_test_part(crops))))
+        _print(measure.crop_lines(detector, readers.read_crops(part_of(crops, "test"))))
     if tracks:
         _print(measure.track_lines(detector, tracks, tracks.with_suffix(".mot.txt")))
 
@@ -94,7 +92,7 @@ def evaluate_sound(
     from pig_train.sound import evaluate as measure
 
     detector, classifier = Model(vad.SHIPPED_MODEL, "vad"), Classifier(model)
-    clips = data.read_clips(_test_part(folder))
+    clips = data.read_clips(part_of(folder, "test"))
     _print(measure.clean_lines(detector, classifier, clips, apart, out / "sound-confusion.png"))
     if recording:
         _print(measure.recording_lines(detector, classifier, recording))

@@ -19,6 +19,7 @@ from pig_core.errors import InputError
 from pig_core.labels import NOISE, sound_kind
 from pig_core.model import Model, ModelInfo
 from pig_train.export import save_model
+from pig_train.holding_back import part_of
 from pig_train.layers import count_parameters
 from pig_train.loop import Schedule, fit, mixed_precision, to_device
 from pig_train.sound import data, mnasnet
@@ -36,7 +37,7 @@ Example = Callable[[np.random.Generator], tuple[np.ndarray, int]]
 
 def prepare(folders: Sequence[Path], relabel: dict[str, str]) -> tuple[list[Clip], list[Clip]]:
     """Training and validation clips. `relabel` maps the start of a name to a class, or to ''."""
-    clips = [clip for folder in folders for clip in data.read_clips(folder)]
+    clips = [clip for folder in folders for clip in data.read_clips(part_of(folder, "train"))]
     for prefix, label in relabel.items():
         if not any(clip.name.startswith(prefix) for clip in clips):
             raise InputError(f"no clip's name starts with '{prefix}'")
