@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,9 @@ from pig_train.sound.pruning import prune
 from pig_train.sound.scoring import segments_of
 
 BATCH = 32
-_FALSE_ALARM_SHARE = 0.03  # of the validation noise clips, for coughs and screams together
+# Each stage's share of the steps, and its learning rate.
+_STAGES = {"whole": (3 / 23, 3e-3), "pruned": (12 / 23, 3e-3), "hard": (8 / 23, 1.5e-3)}
+_FALSE_ALARM_SHARE = 0.025  # of the validation noise clips, for coughs and again for screams
 
 Example = Callable[[np.random.Generator], tuple[np.ndarray, int]]
 
@@ -123,18 +126,26 @@ def fit_classifier(
     fit(network, batch_loss, schedule, checkpoint, (network.layout, settings))
 
 
+@torch.no_grad()
+def _scores(network: mnasnet.MnasNet, sounds: Sequence[np.ndarray]) -> np.ndarray:
+    pictures = np.stack([spectrogram(sound) for sound in sounds])[:, None]
+    return network.predict(to_device(pictures)).cpu().numpy()
+
+
 def train_classifier(
     clips: Sequence[Clip], validation: Sequence[Clip], vad: Model, steps: int, seed: int, out: Path
 ) -> None:
-    """A fifth of the steps go to the whole network, the rest to what pruning leaves of it."""
+    """The whole network, then what pruning leaves of it, then that again on its own mistakes."""
     mixer = Mixer(clips)
     torch.manual_seed(seed)
     network = mnasnet.MnasNet(mnasnet.Layout.published(len(mixer.classes), stacked=True))
-    whole_steps = max(1, steps // 5)
-    for stage, count in (("whole", whole_steps), ("pruned", max(1, steps - whole_steps))):
-        network = prune(network) if stage == "pruned" else network
+    for number, (stage, (share, rate)) in enumerate(_STAGES.items()):
+        if stage == "pruned":
+            network = prune(network)
+        elif stage == "hard":
+            mixer.concentrate(partial(_scores, network), seed)
         checkpoint = out.parent / "checkpoints" / f"{out.stem}-{stage}.pt"
-        schedule = Schedule(count, 3e-3, 0.05, seed + (stage == "pruned"))
+        schedule = Schedule(max(1, round(share * steps)), rate, 0.05, seed + number)
         fit_classifier(network, varied_examples(mixer), schedule, checkpoint, fingerprint(clips))
     provenance = _provenance(network, clips, steps=steps, seed=seed)
     save_classifier(network, mixer.classes, {}, provenance, out)
@@ -162,17 +173,21 @@ def save_classifier(
 def choose_thresholds(
     vad: Model, classifier: Classifier, clips: Sequence[Clip]
 ) -> dict[str, float]:
-    """The lowest score, from 0.5 up, that few of the validation noise clips reach."""
-    alarms = {"cough", "scream"} & set(map(sound_kind, classifier.classes))
-    worst = []
-    for clip in clips:
-        if clip.label == NOISE:
-            verdicts = [classifier.classify(one.samples) for one in segments_of(vad, clip.samples)]
-            worst.append(
-                max((v.score for v in verdicts if sound_kind(v.label) in alarms), default=0)
-            )
-    reached = np.quantile(worst, 1 - _FALSE_ALARM_SHARE, method="higher") if worst else 0
-    return dict.fromkeys(sorted(alarms), round(float(np.clip(reached + 0.01, 0.5, 0.9)), 2))
+    """For each alarm, the lowest score from 0.5 up that few of the validation noise clips reach."""
+    verdicts = [
+        [classifier.classify(one.samples) for one in segments_of(vad, clip.samples)]
+        for clip in clips
+        if clip.label == NOISE
+    ]
+    thresholds = {}
+    for kind in sorted({"cough", "scream"} & set(map(sound_kind, classifier.classes))):
+        worst = [
+            max((v.score for v in own if sound_kind(v.label) == kind), default=0)
+            for own in verdicts
+        ]
+        reached = np.quantile(worst or [0], 1 - _FALSE_ALARM_SHARE, method="higher")
+        thresholds[kind] = round(float(np.clip(reached + 0.01, 0.5, 0.9)), 2)
+    return thresholds
 
 
 def _provenance(network: torch.nn.Module, clips: Sequence[Clip], **recipe: int) -> dict[str, Any]:
