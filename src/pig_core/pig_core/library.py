@@ -14,7 +14,7 @@ from pig_core.labels import PARTIAL_POSTURES, POSTURES
 Kind = Literal["sound", "frame"]
 LIBRARY_FORMAT = 1
 _SUFFIXES = {"sound": ".wav", "frame": ".jpg"}
-_ID = r"[A-Za-z0-9][\w-]{0,99}"
+_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}"
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -46,7 +46,7 @@ class Item(BaseModel):
     kind: Kind
     labelled_by: Literal["model", "person", "diagnosis", "import"]
     group: str  # its day or recording, which is held back from tuning whole or not at all
-    label: str = Field("", pattern=r"^\w{0,255}$")  # of a sound
+    label: str = Field("", pattern=r"^\w*$")  # of a sound
     pigs: list[Pig] = Field([], max_length=1000)  # of a frame
     time: float = 0
     sensor: str = ""

@@ -22,6 +22,7 @@ from pig_monitor.store.rows import Alert
 
 Days = Literal["1", "7", "30"]
 _PEN_STEPS_S = {"1": HOUR // 4, "7": HOUR, "30": 6 * HOUR}
+_NAME = "^[A-Za-z0-9_]{1,100}$"
 _HEARD_IN = {"cough_surge": "cough", "scream_burst": "scream"}
 
 
@@ -156,13 +157,13 @@ def barn_pages(barn: Barn, live: Live) -> APIRouter:
         )
 
     @router.post("/api/acknowledge")
-    def acknowledge(alert: Annotated[str, Body(embed=True, pattern=r"^\w{1,40}$")]) -> None:
+    def acknowledge(alert: Annotated[str, Body(embed=True, pattern=_NAME)]) -> None:
         live.acknowledge(alert)
 
     @router.post("/api/change")
     def change(
-        kind: Annotated[str, Body(pattern=r"^\w{1,40}$")],
-        place: Annotated[str, Body(pattern=r"^\w{1,100}$")],
+        kind: Annotated[str, Body(pattern=_NAME)],
+        place: Annotated[str, Body(pattern=_NAME)],
         head_count: Annotated[int, Body(ge=0, le=MAX_HEAD_COUNT)] = 0,
     ) -> None:
         live.record_change(kind, place, head_count)
