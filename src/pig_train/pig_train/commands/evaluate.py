@@ -76,7 +76,7 @@ def evaluate_sound(
     ] = None,
     steps: Annotated[
         int, typer.Option(min=0, help="For each of those rows; 0 for the SVM alone.")
-    ] = 120,
+    ] = 60,
     apart: Annotated[
         str, typer.Option(help="Clips whose name starts so are reported apart.")
     ] = "human-",

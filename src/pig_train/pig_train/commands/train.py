@@ -72,7 +72,7 @@ def train_sound(
         typer.Argument(exists=True, file_okay=False, help="A folder of clips per class."),
     ],
     out: Out = Path("runs/sound.onnx"),
-    steps: Steps = 11_500,
+    steps: Steps = 7500,
     vad_steps: Annotated[
         int, typer.Option(min=0, help="Also train a detector, vad.onnx; 0 keeps the shipped one.")
     ] = 0,

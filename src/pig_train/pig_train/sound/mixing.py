@@ -1,6 +1,6 @@
 """Training audio with known times: real calls, varied, over real and made-up backgrounds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import soxr
@@ -22,7 +22,6 @@ class Mixer:
         self.classes = tuple(sorted({clip.label for clip in clips}))
         self._clips = {name: [c for c in clips if c.label == name] for name in self.classes}
         self._odds = {}
-        self._wild_noise_odds = 0.0
         for name, members in self._clips.items():
             # A clip with many calls counts for more; a long drone does not.
             heard = np.array([sum(call.stop - call.start for call in c.calls) for c in members])
@@ -34,19 +33,6 @@ class Mixer:
         # stops being a clue to the class that was recorded there.
         leads = (c.samples[: max(0, c.calls[0].start - 3 * HOP)] for c in clips if c.label != NOISE)
         self._hums = [lead for lead in leads if len(lead) > SAMPLE_RATE // 5 and lead.std() > 1e-5]
-
-    def concentrate(self, score: Callable[[list[np.ndarray]], np.ndarray], seed: int) -> None:
-        """From now on, favour the clips that `score` gets wrong, and vary the noises further."""
-        rng, self._wild_noise_odds = np.random.default_rng(seed), 0.35
-        for index, (label, clips) in enumerate(self._clips.items()):
-            usual, doubts = self._odds[label], []
-            for only_this in np.eye(len(clips)):
-                self._odds[label] = only_this
-                doubts.append(
-                    1 - score([self.segment(label, rng) for _ in range(6)])[:, index].mean()
-                )
-            odds = usual * (0.1 + np.array(doubts))
-            self._odds[label] = odds / odds.sum()
 
     def pick_label(self, rng: np.random.Generator, noise_share: float) -> str:
         """Noise is the most varied class by far, so it gets its own share."""
@@ -85,12 +71,6 @@ class Mixer:
             if len(sound) > length + SAMPLE_RATE // 2:
                 start = rng.integers(len(sound) - length) * (sound_kind(label) != "cough")
                 sound = sound[start : start + length]
-            if label == NOISE and self._wild_noise_odds and rng.random() < self._wild_noise_odds:
-                # Twenty kinds of noise stand for all: another size of dog, a door shut backwards.
-                sound = acoustics.change_speed(
-                    sound[:: rng.choice([1, 1, -1])], 2 ** rng.uniform(-0.8, 0.8)
-                )
-                sound = np.pad(sound[:_LONGEST_CALL], (0, HOP))
         if rng.random() < 0.3:
             sound = acoustics.dry_out(sound, rng)
         if rng.random() < 0.85:

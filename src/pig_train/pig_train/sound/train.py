@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +30,9 @@ from pig_train.sound.pruning import prune
 from pig_train.sound.scoring import segments_of
 
 BATCH = 32
-# Each stage's share of the steps, and its learning rate.
-_STAGES = {"whole": (3 / 23, 3e-3), "pruned": (12 / 23, 3e-3), "hard": (8 / 23, 1.5e-3)}
+_STAGES = {"whole": 0.2, "pruned": 0.8}  # shares of the steps
 _FALSE_ALARM_SHARE = 0.025  # of the validation noise clips, for coughs and again for screams
+_HIGHEST_THRESHOLD = 0.9  # above it, most real calls would fail too
 
 Example = Callable[[np.random.Generator], tuple[np.ndarray, int]]
 
@@ -126,26 +125,18 @@ def fit_classifier(
     fit(network, batch_loss, schedule, checkpoint, (network.layout, settings))
 
 
-@torch.no_grad()
-def _scores(network: mnasnet.MnasNet, sounds: Sequence[np.ndarray]) -> np.ndarray:
-    pictures = np.stack([spectrogram(sound) for sound in sounds])[:, None]
-    return network.predict(to_device(pictures)).cpu().numpy()
-
-
 def train_classifier(
     clips: Sequence[Clip], validation: Sequence[Clip], vad: Model, steps: int, seed: int, out: Path
 ) -> None:
-    """The whole network, then what pruning leaves of it, then that again on its own mistakes."""
+    """The whole network, then what pruning leaves of it."""
     mixer = Mixer(clips)
     torch.manual_seed(seed)
     network = mnasnet.MnasNet(mnasnet.Layout.published(len(mixer.classes), stacked=True))
-    for number, (stage, (share, rate)) in enumerate(_STAGES.items()):
+    for number, (stage, share) in enumerate(_STAGES.items()):
         if stage == "pruned":
             network = prune(network)
-        elif stage == "hard":
-            mixer.concentrate(partial(_scores, network), seed)
         checkpoint = out.parent / "checkpoints" / f"{out.stem}-{stage}.pt"
-        schedule = Schedule(max(1, round(share * steps)), rate, 0.05, seed + number)
+        schedule = Schedule(max(1, round(share * steps)), 3e-3, 0.05, seed + number)
         fit_classifier(network, varied_examples(mixer), schedule, checkpoint, fingerprint(clips))
     provenance = _provenance(network, clips, steps=steps, seed=seed)
     save_classifier(network, mixer.classes, {}, provenance, out)
@@ -173,7 +164,10 @@ def save_classifier(
 def choose_thresholds(
     vad: Model, classifier: Classifier, clips: Sequence[Clip]
 ) -> dict[str, float]:
-    """For each alarm, the lowest score from 0.5 up that few of the validation noise clips reach."""
+    """For each alarm, halfway from the worst validation noise that must fail to the highest bar.
+
+    A few dozen clips place the edge only roughly, and unseen noises score higher.
+    """
     verdicts = [
         [classifier.classify(one.samples) for one in segments_of(vad, clip.samples)]
         for clip in clips
@@ -185,8 +179,11 @@ def choose_thresholds(
             max((v.score for v in own if sound_kind(v.label) == kind), default=0)
             for own in verdicts
         ]
-        reached = np.quantile(worst or [0], 1 - _FALSE_ALARM_SHARE, method="higher")
-        thresholds[kind] = round(float(np.clip(reached + 0.01, 0.5, 0.9)), 2)
+        allowed = int(_FALSE_ALARM_SHARE * len(worst))
+        rejected = [
+            score for score in sorted(worst, reverse=True)[allowed:] if score < _HIGHEST_THRESHOLD
+        ]
+        thresholds[kind] = round(max(0.5, (max(rejected, default=0) + _HIGHEST_THRESHOLD) / 2), 2)
     return thresholds
 
 
