@@ -1,18 +1,25 @@
 """What an ONNX model costs: parameters, arithmetic and time."""
 
 import math
+import tempfile
 import timeit
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 
 from pig_core.model import Network
 
 
 def gflops(path: Path) -> float:
     """Of its convolutions, counting a multiplication and an addition as two."""
-    graph = onnx.shape_inference.infer_shapes(onnx.load(path), data_prop=True).graph
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as folded:  # or a split hides the shapes
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = folded.name
+        onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        graph = onnx.shape_inference.infer_shapes(onnx.load(folded.name), data_prop=True).graph
     shapes = {
         one.name: [d.dim_value or 1 for d in one.type.tensor_type.shape.dim]
         for one in (*graph.value_info, *graph.output)
