@@ -1,6 +1,5 @@
 """What the two networks see. Both are blind to gain, and to everything above 4 kHz."""
 
-from collections import deque
 from functools import lru_cache
 
 import numpy as np
@@ -44,7 +43,9 @@ def mel_filters(bands: int) -> np.ndarray:
 
 def mel_power(samples: np.ndarray, bands: int) -> np.ndarray:
     """(frames, bands) for every whole window in `samples`."""
-    frames = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
+    # sliding_window_view does the same, but its checks cost as much as a chunk's FFT.
+    shape, step = (1 + (len(samples) - WINDOW) // HOP, WINDOW), samples.strides[0]
+    frames = np.lib.stride_tricks.as_strided(samples, shape, (HOP * step, step))
     spectrum = np.fft.rfft(frames * _HANN, FFT)
     return (spectrum.real**2 + spectrum.imag**2).astype(np.float32) @ mel_filters(bands)
 
@@ -74,7 +75,7 @@ class VadFeatures:
 
     def __init__(self) -> None:
         self._samples = np.zeros(WINDOW // 2, np.float32)
-        self._history: deque[np.ndarray] = deque(maxlen=_FLOOR_CHUNKS)
+        self._history = np.zeros((0, VAD_BANDS), np.float32)
         self._waiting: list[np.ndarray] = []
         self.floor_db = np.zeros(VAD_BANDS, np.float32)
 
@@ -86,7 +87,7 @@ class VadFeatures:
         chunks = []
         while len(self._samples) >= span:
             self._waiting.append(decibels(mel_power(self._samples[:span], VAD_BANDS)))
-            self._history.append(self._waiting[-1].mean(axis=0))
+            self._remember(self._waiting[-1])
             self._samples = self._samples[step:]
             # The first second waits for itself, or a sound at its start would be the background.
             if len(self._history) >= _OPENING_CHUNKS:
@@ -97,12 +98,16 @@ class VadFeatures:
         """The frames that are left; the last chunk may be short."""
         if len(self._samples) >= WINDOW:
             self._waiting.append(decibels(mel_power(self._samples, VAD_BANDS)))
-            if not self._history:
-                self._history.append(self._waiting[-1].mean(axis=0))
+            if not len(self._history):
+                self._remember(self._waiting[-1])
         return self._release() if self._waiting else []
 
+    def _remember(self, levels: np.ndarray) -> None:
+        mean = levels.sum(axis=0, keepdims=True) / len(levels)
+        self._history = np.concatenate([self._history[1 - _FLOOR_CHUNKS :], mean])
+
     def _release(self) -> list[np.ndarray]:
-        history = np.array(self._history)
+        history = self._history
         rank = len(history) // 10
         self.floor_db = np.partition(history, rank, axis=0)[rank]
         # Digital silence is no background: without this limit all else would tower over it.
@@ -110,7 +115,7 @@ class VadFeatures:
         chunks = []
         for levels in self._waiting:
             levels = np.maximum(levels, floor - 10)
-            shape = levels - levels.mean(axis=1, keepdims=True)
-            chunks.append(np.hstack([levels - floor, shape / 2]) / np.float32(10))
+            shape = levels - levels.sum(axis=1, keepdims=True) / VAD_BANDS
+            chunks.append(np.concatenate([levels - floor, shape / 2], axis=1) / np.float32(10))
         self._waiting = []
         return chunks

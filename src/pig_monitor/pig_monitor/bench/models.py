@@ -51,7 +51,7 @@ def sound_speed(audio: Path) -> Iterator[str]:
             )
             break
     analyser = Analyser(1)
-    _, seconds = _analyse(analyser, audio, "sound")
+    seconds = np.median([_analyse(analyser, audio, "sound")[1] for _ in range(3)])
     yield (
         f"sound chain, with decoding: {analyser.listened_s / seconds:.0f} "
         "times real time (target: 100)"
