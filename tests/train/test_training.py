@@ -80,7 +80,7 @@ def test_all_five_postures_train_through_a_search_serve_and_evaluate(tmp_path):
 def test_tuning_learns_a_new_posture_is_judged_on_a_whole_day_and_is_installed(tmp_path):
     folder = ("--data-dir", tmp_path / "barn")
     cli("labels", "import", yolo_scenes(tmp_path / "pens", ("day1", "day2"), count=6), *folder)
-    report = cli("tune", "posture", "--steps", 30, *folder).stdout
+    report = cli("tune", "posture", "--steps", 100, *folder).stdout
     old, new = map(float, re.findall(r": (\d\.\d+)", report))
     assert "on 6 frames held back" in report
     assert new > old
