@@ -225,11 +225,6 @@ class Store:
             SELECT time - (time - :start) % :step AS bucket, MAX(model), {figures}
             FROM wanted CROSS JOIN {table} ON minute = time AND {condition}
             WHERE time < :end GROUP BY bucket"""
-        if table == "sound_minutes":  # microphones are few, so there a scan is the faster
-            query = f"""
-                SELECT minute - (minute - :start) % :step AS bucket, MAX(model), {figures}
-                FROM {table} WHERE minute >= :start AND minute < :end AND {condition}
-                GROUP BY bucket"""
         return self._connection.execute(
             query, {"name": name, "start": start, "end": end, "step": step}
         )
