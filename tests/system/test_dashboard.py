@@ -86,10 +86,17 @@ def test_a_farmer_sees_an_alert_plays_its_clip_and_acknowledges_it(graph, page):
     expect(page.get_by_text("Acknowledged")).to_be_visible()
     wait_for(lambda: alerts()["cough_surge"].acknowledged)
 
+    held_up = []
+    page.route("**/api/sounds/mic?days=1", lambda route: held_up.append(route))
     page.goto(f"{url}/room/north")
     page.get_by_role("button", name="7 days").click()
     coughs = "Chart.getChart(document.querySelector('canvas'))?.data.datasets[0].data ?? []"
     wait_for(lambda: len(page.evaluate(coughs)) == 168)
+    with page.expect_response("**/api/sounds/mic?days=1") as late:
+        held_up[0].continue_()
+    late.value.finished()
+    page.wait_for_timeout(300)
+    assert len(page.evaluate(coughs)) == 168, "a late answer for another span was drawn"
     assert None in page.evaluate(coughs)[:-1]
     expect(page.locator("#level")).to_contain_text("dB")
     expect(page.locator(".heat td[title$='no data']").first).to_be_visible()

@@ -70,7 +70,7 @@ def _rhythm(heard: np.ndarray, listened: np.ndarray, prior: np.ndarray, noise: f
 
 def learn(hours: Sequence[Hour], prior: Baseline | None) -> Baseline:
     """From healthy hours. `prior` is the same place before a new batch, sensor or model."""
-    start, of_day, exposure, rate = np.array(hours, float).T
+    start, of_day, exposure, rate = np.array(list(zip(*hours, strict=True)), float)
     of_day, counts = of_day.astype(int), rate * exposure
     mean = counts.sum() / exposure.sum() + 1e-6
 

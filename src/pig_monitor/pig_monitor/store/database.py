@@ -51,14 +51,23 @@ _WRITES = {
     "meta": "REPLACE INTO meta VALUES (?, ?)",
 }
 _SOUND_TOTALS = """
-    SUM(listened_s), 3600 * SUM(coughs) / SUM(listened_s * (coughs IS NOT NULL)),
-    3600 * SUM(screams) / SUM(listened_s * (screams IS NOT NULL)),
-    SUM(floor_sum) / SUM(listened_s), SUM(treble_sum) / SUM(listened_s)
+    SELECT MAX(model), SUM(listened_s),
+        3600 * SUM(coughs) / SUM(listened_s * (coughs IS NOT NULL)),
+        3600 * SUM(screams) / SUM(listened_s * (screams IS NOT NULL)),
+        SUM(floor_sum) / SUM(listened_s), SUM(treble_sum) / SUM(listened_s)
+    FROM sound_minutes WHERE minute >= :start AND minute < :end AND microphone = :name
 """
-_PEN_TOTALS = """
-    COUNT(*), SUM(frames), 1.0 * SUM(pigs) / SUM(frames),
-    SUM(movement_sum) / SUM(movement_frames), SUM(sharpness_sum) / SUM(frames),
-""" + ", ".join(f"1.0 * SUM({c}) / SUM(pigs * ({c} IS NOT NULL))" for c in POSTURE_COLUMNS)
+_SHARES = ", ".join(f"1.0 * SUM({c}) / SUM(pigs * ({c} IS NOT NULL))" for c in POSTURE_COLUMNS)
+# Pens are many: looking each minute up skips the others' rows, which a scan would have to read.
+_PEN_TOTALS = f"""
+    WITH RECURSIVE wanted(time) AS (
+        SELECT :start UNION ALL SELECT time + {MINUTE} FROM wanted WHERE time + {MINUTE} < :end
+    )
+    SELECT MAX(model), COUNT(*), SUM(frames), 1.0 * SUM(pigs) / SUM(frames),
+        SUM(movement_sum) / SUM(movement_frames), SUM(sharpness_sum) / SUM(frames), {_SHARES}
+    FROM wanted CROSS JOIN pen_minutes ON minute = time AND pen = :name
+"""
+_GOOD_VIEW = f"AND pigs >= {POOR_VIEW_SHARE} * head_count * frames"
 
 
 def _add_counts(old: str, new: str) -> str:
@@ -193,41 +202,32 @@ class Store:
         )
 
     def sound_totals(self, microphone: str, start: int, end: int, step: int) -> list[SoundTotals]:
-        rows = self._totals(
-            "sound_minutes", _SOUND_TOTALS, "microphone = :name", microphone, start, end, step
-        )
+        rows = self._by_step("sound_minutes", _SOUND_TOTALS, microphone, start, end, step)
         return [totals for totals in map(SoundTotals._make, rows) if totals.listened_s > 0]
 
     def pen_totals(
         self, pen: str, start: int, end: int, step: int, good_view_only: bool = False
     ) -> list[PenTotals]:
-        condition = (
-            "pen = :name" + f" AND pigs >= {POOR_VIEW_SHARE} * head_count * frames" * good_view_only
-        )
-        return list(
-            map(
-                PenTotals._make,
-                self._totals("pen_minutes", _PEN_TOTALS, condition, pen, start, end, step),
-            )
-        )
+        query = _PEN_TOTALS + _GOOD_VIEW * good_view_only
+        rows = self._by_step("pen_minutes", query, pen, start, end, step)
+        return list(map(PenTotals._make, rows))
 
-    def _totals(
-        self, table: str, figures: str, condition: str, name: str, start: int, end: int, step: int
-    ) -> sqlite3.Cursor:
+    def _by_step(
+        self, table: str, query: str, name: str, start: int, end: int, step: int
+    ) -> Iterator[Any]:
         """One row for each `step` seconds from `start`, a whole minute, that has data."""
-        # Looking each minute up skips the other pens' rows, which a scan would have to read.
-        query = f"""
-            WITH RECURSIVE wanted(time) AS (
-                SELECT MAX(:start, (SELECT MIN(minute) FROM {table})) UNION ALL
-                SELECT time + {MINUTE} FROM wanted
-                WHERE time < MIN(:end, (SELECT MAX(minute) FROM {table}))
-            )
-            SELECT time - (time - :start) % :step AS bucket, MAX(model), {figures}
-            FROM wanted CROSS JOIN {table} ON minute = time AND {condition}
-            WHERE time < :end GROUP BY bucket"""
-        return self._connection.execute(
-            query, {"name": name, "start": start, "end": end, "step": step}
-        )
+        # A query for each step takes half the time of one GROUP BY, which sorts every minute.
+        next_data = f"SELECT MIN(minute) FROM {table} WHERE minute >= ? AND minute < ?"
+        time = start
+        while (
+            minute := self._connection.execute(next_data, (time, end)).fetchone()[0]
+        ) is not None:
+            time = minute - (minute - start) % step
+            span = {"name": name, "start": time, "end": min(time + step, end)}
+            model, *figures = self._connection.execute(query, span).fetchone()
+            if model is not None:
+                yield time, model, *figures
+            time += step
 
     def first_minutes(self, place: str, is_pen: bool, since: float, count: int) -> list[Any]:
         table, column, row = (

@@ -2,13 +2,19 @@
 let days = "1";
 const seriesOf = async (kind, place, span) => (await ask(`/api/${kind}/${place}?days=${span}`)).json();
 
+// An answer that comes after another span was chosen is dropped.
 async function drawCharts() {
+  const span = days;
   for (const canvas of all("[data-chart]")) {
     const { chart, place } = canvas.dataset;
-    charts[chart](canvas, await seriesOf(chart, place, days));
+    const series = await seriesOf(chart, place, span);
+    if (span !== days) return;
+    charts[chart](canvas, series);
   }
   for (const table of all(".heat")) {
-    drawHeatMap(table, await seriesOf("sounds", table.dataset.place, days === "30" ? "30" : "7"));
+    const series = await seriesOf("sounds", table.dataset.place, span === "30" ? "30" : "7");
+    if (span !== days) return;
+    drawHeatMap(table, series);
   }
 }
 
