@@ -31,7 +31,13 @@ def train_posture(
     steps: Steps = 9000,
     teacher_steps: Annotated[
         int, typer.Option(min=0, help="For the teacher that fills in partial labels; 0 for none.")
-    ] = 400,
+    ] = 600,
+    start_from: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="Go on from this model's network and weights."
+        ),
+    ] = None,
     backbone: Literal["mobilenet", "light-spd"] = "mobilenet",
     eca: Annotated[bool, typer.Option(help="Light-SPD's channel attention.")] = True,
     wide_kernels: Annotated[bool, typer.Option(help="Light-SPD's 5x5 kernels, or 3x3.")] = True,
@@ -61,7 +67,7 @@ def train_posture(
         from pig_train.posture.evolve import evolve_recipe
 
         recipe = evolve_recipe(examples, recipe, evolve, checkpoints / f"{out.stem}-evolve")
-    trainer.train(examples, recipe, out)
+    trainer.train(examples, recipe, out, start_from)
     typer.echo(f"wrote {out}, with the postures {', '.join(examples.classes)}")
 
 
@@ -72,7 +78,7 @@ def train_sound(
         typer.Argument(exists=True, file_okay=False, help="A folder of clips per class."),
     ],
     out: Out = Path("runs/sound.onnx"),
-    steps: Steps = 7500,
+    steps: Steps = 16000,
     vad_steps: Annotated[
         int, typer.Option(min=0, help="Also train a detector, vad.onnx; 0 keeps the shipped one.")
     ] = 0,
@@ -85,7 +91,7 @@ def train_sound(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Train, prune and fine-tune the sound classifier. The same command again resumes it."""
+    """Train, prune and distil the sound classifier. The same command again resumes it."""
     from pig_audio import vad
     from pig_core.model import Model
     from pig_train.sound import train as trainer

@@ -20,7 +20,8 @@ def vary_appearance(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     size = image.shape[1::-1]
     if rng.random() < 0.4:  # lamps and shadows
-        light = rng.integers(60, 170, (*rng.integers(2, 6, 2), 1), np.uint8).repeat(3, axis=2)
+        darkest = rng.choice([60, 60, 20])  # an infrared lamp barely reaches the corners
+        light = rng.integers(darkest, 170, (*rng.integers(2, 6, 2), 1), np.uint8).repeat(3, axis=2)
         image = cv2.multiply(image, cv2.resize(light, size), scale=1 / 128)
     if rng.random() < 0.25:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.4))

@@ -1,7 +1,9 @@
 """The detector: a backbone, a PANet neck and three 1x1 heads."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -9,8 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pig_core.model import Model
+from pig_train.export import load_weights
 from pig_train.layers import ConvNorm, depthwise
-from pig_train.posture.backbones import InvertedBottleneck, LightSpd, MobileNetV4
+from pig_train.mobilenet import InvertedBottleneck, MobileNetV4
+from pig_train.posture.light_spd import LightSpd
 
 STRIDES = (8, 16, 32)
 INPUT_SHAPE = (1, 3, 288, 480)
@@ -87,3 +92,17 @@ class PostureNetwork(nn.Module):
     def predict(self, images: Tensor) -> Tensor:
         rows = self(images)
         return torch.cat([rows[..., :4], rows[..., 4:5].sigmoid(), rows[..., 5:].softmax(2)], 2)
+
+
+def load_network(model: Path, classes: Sequence[str]) -> PostureNetwork:
+    """A trained model, to train further. A posture new to it starts as a fainter standing."""
+    known = Model(model, "posture").info.classes
+    layout, weights = load_weights(model)
+    rows = [*range(5), *(5 + known.index(name) if name in known else 5 for name in classes)]
+    for name in [name for name in weights if name.startswith("heads.")]:
+        weights[name] = weights[name][rows]
+        if name.endswith("bias"):
+            weights[name][5:] -= torch.tensor([float(one not in known) for one in classes])
+    network = PostureNetwork(replace(Layout(**layout), classes=len(classes)))
+    network.load_state_dict(weights)
+    return network

@@ -16,10 +16,10 @@ from pig_core.model import ModelInfo
 from pig_train.export import save_model
 from pig_train.layers import count_parameters
 from pig_train.loop import Schedule, fit, mixed_precision, to_device
+from pig_train.mobilenet import MOBILENET_WEIGHTS, MobileNetV4
 from pig_train.posture import data, metrics, readers, teacher
-from pig_train.posture.backbones import MOBILENET_WEIGHTS, MobileNetV4
 from pig_train.posture.loss import Assignment, detection_loss
-from pig_train.posture.network import INPUT_SHAPE, Layout, PostureNetwork
+from pig_train.posture.network import INPUT_SHAPE, Layout, PostureNetwork, load_network
 from pig_train.posture.tiles import TileMaker
 from pig_vision.detector import Detector, network_input
 
@@ -91,14 +91,21 @@ def prepare(
     return TrainingSet(classes, frames, postures, crops, validation, taught, fingerprint)
 
 
-def train(examples: TrainingSet, recipe: Recipe, out: Path) -> list[metrics.Judged]:
+def train(
+    examples: TrainingSet, recipe: Recipe, out: Path, start: Path | None = None
+) -> list[metrics.Judged]:
     """Write the model to `out`; return how it did on the validation frames."""
     torch.manual_seed(recipe.seed)
-    network = PostureNetwork(replace(recipe.layout, classes=len(examples.classes)))
     pretrained = [teacher.PRETRAINED] if examples.taught else []
-    if isinstance(network.backbone, MobileNetV4):
-        network.backbone.load_pretrained()
-        pretrained.append(MOBILENET_WEIGHTS)
+    if start:
+        network = load_network(start, examples.classes)
+        pretrained.append(Detector(start).model.name)
+        examples = replace(examples, fingerprint=f"{examples.fingerprint} from {pretrained[-1]}")
+    else:
+        network = PostureNetwork(replace(recipe.layout, classes=len(examples.classes)))
+        if isinstance(network.backbone, MobileNetV4):
+            network.backbone.load_pretrained()
+            pretrained.append(MOBILENET_WEIGHTS)
     fit_detector(network, examples, recipe, out)
     return export(network, examples, recipe, pretrained, out)
 

@@ -85,8 +85,11 @@ class Mixer:
             sound, loudness = wet, acoustics.rms(wet[: len(sound)])
         return (sound / loudness).astype(np.float32)
 
-    def segment(self, label: str, rng: np.random.Generator) -> np.ndarray:
-        """What the detector would hand the classifier for a sound of that class."""
+    def segment(self, label: str, rng: np.random.Generator, harsh: bool = False) -> np.ndarray:
+        """What the detector would hand the classifier for a sound of that class.
+
+        `harsh` is a louder barn, in which the detector may catch only a piece of a long sound.
+        """
         if label == NOISE and rng.random() < 0.2:  # any stretch of any noise, or of a quiet room
             count = int(rng.uniform(0.2, 1.4) * SAMPLE_RATE)
             if rng.random() < 0.25:
@@ -98,6 +101,12 @@ class Mixer:
             sound = at_level(acoustics.equalise(sound, rng, 3), 20 * np.log10(acoustics.rms(sound)))
         snr_db = rng.uniform(0, 18) if rng.random() < 0.7 else rng.uniform(18, 45)
         first, last = _audible(sound, min(snr_db + 4, rng.uniform(10, 26)))
+        if harsh:
+            snr_db -= rng.uniform(0, 4)
+            if sound_kind(label) != "cough" and last - first > 50 and rng.random() < 0.25:
+                loudest, length = int(envelope_db(sound).argmax()), int(rng.integers(20, 50))
+                first = max(first, loudest - int(rng.integers(length)))
+                last = min(last, first + length)
         lead, tail = LEAD + rng.integers(-3, 5), TAIL + rng.integers(-4, 8)
         if rng.random() < 0.12:  # a whole short file, or a detector that was slow to let go
             lead, tail = lead + rng.integers(40), tail + rng.integers(50)
@@ -110,9 +119,9 @@ class Mixer:
             audio[(margin - LEAD - 5) * HOP :][: len(before)] += 0.6 * before
         audio = audio[(margin + first - lead) * HOP : (margin + max(last, first + 6) + tail) * HOP]
         audio = audio + self.background(len(audio), rng) * 10 ** (-snr_db / 20)
-        if self._noises and rng.random() < 0.25:  # something else going on
+        if self._noises and rng.random() < (0.4 if harsh else 0.25):  # something else going on
             other = stretch_of(self.pick_clip(NOISE, rng), len(audio), rng)
-            audio += at_level(other, -rng.uniform(6, 20))
+            audio += at_level(other, -rng.uniform(3 if harsh else 6, 20))
         return _microphone(audio, rng)
 
     def scene(self, seconds: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""`pig-monitor train sound`: the detector, then the classifier: trained, pruned, fine-tuned."""
+"""`pig-monitor train sound`: the detector, then the classifier: trained, pruned, distilled."""
 
 import hashlib
 from collections import Counter
@@ -28,9 +28,16 @@ from pig_train.sound.data import Clip
 from pig_train.sound.mixing import Mixer
 from pig_train.sound.pruning import prune
 from pig_train.sound.scoring import segments_of
+from pig_train.sound.teacher import Teacher, distillation_loss
 
 BATCH = 32
-_STAGES = {"whole": 0.2, "pruned": 0.8}  # shares of the steps
+# Each stage's share of the steps, and its learning rate.
+_STAGES = {
+    "whole": (3 / 32, 3e-3),
+    "pruned": (12 / 32, 3e-3),
+    "teacher": (5 / 32, 1e-3),
+    "distilled": (12 / 32, 2e-3),
+}
 _FALSE_ALARM_SHARE = 0.025  # of the validation noise clips, for coughs and again for screams
 _HIGHEST_THRESHOLD = 0.9  # above it, most real calls would fail too
 
@@ -95,10 +102,10 @@ def train_vad(clips: Sequence[Clip], steps: int, seed: int, out: Path) -> None:
     save_model(network, {}, (CHUNK_FRAMES, len(OFFSETS), VAD_FEATURES), info, out)
 
 
-def varied_examples(mixer: Mixer) -> Example:
+def varied_examples(mixer: Mixer, harsh: bool = False) -> Example:
     def example(rng: np.random.Generator) -> tuple[np.ndarray, int]:
         label = mixer.pick_label(rng, 0.46)
-        picture = spectrogram(mixer.segment(label, rng))
+        picture = spectrogram(mixer.segment(label, rng, harsh))
         if rng.random() < 0.4:  # no single band may carry the decision
             band = rng.integers(len(picture))
             masked = picture[band : band + rng.integers(1, 16)]
@@ -108,19 +115,23 @@ def varied_examples(mixer: Mixer) -> Example:
     return example
 
 
+def _batch(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    pictures, labels = zip(*(example(rng) for _ in range(BATCH)), strict=True)
+    return np.stack(pictures)[:, None], np.array(labels)
+
+
 def fit_classifier(
-    network: mnasnet.MnasNet,
+    network: mnasnet.MnasNet | Teacher,
     example: Example,
     schedule: Schedule,
     checkpoint: Path,
     settings: object,
 ) -> None:
     def batch_loss(rng: np.random.Generator) -> Tensor:
-        pictures, labels = zip(*(example(rng) for _ in range(BATCH)), strict=True)
+        pictures, labels = map(to_device, _batch(example, rng))
         with mixed_precision():
-            logits = network(to_device(np.stack(pictures)[:, None]))
-        wanted = to_device(np.array(labels))
-        return functional.cross_entropy(logits.float(), wanted, label_smoothing=0.03)
+            logits = network(pictures)
+        return functional.cross_entropy(logits.float(), labels, label_smoothing=0.03)
 
     fit(network, batch_loss, schedule, checkpoint, (network.layout, settings))
 
@@ -128,16 +139,30 @@ def fit_classifier(
 def train_classifier(
     clips: Sequence[Clip], validation: Sequence[Clip], vad: Model, steps: int, seed: int, out: Path
 ) -> None:
-    """The whole network, then what pruning leaves of it."""
+    """The whole network, then what pruning leaves of it, which a teacher then coaches."""
     mixer = Mixer(clips)
+    whole, pruned, taught, distilled = (
+        (
+            Schedule(max(1, round(share * steps)), rate, 0.05, seed + number),
+            out.parent / "checkpoints" / f"{out.stem}-{name}.pt",
+            fingerprint(clips),
+        )
+        for number, (name, (share, rate)) in enumerate(_STAGES.items())
+    )
+    torch.manual_seed(seed)
+    teacher = Teacher(len(mixer.classes))  # first, so that a failed download costs no training
+    fit_classifier(teacher, varied_examples(mixer), *taught)
     torch.manual_seed(seed)
     network = mnasnet.MnasNet(mnasnet.Layout.published(len(mixer.classes), stacked=True))
-    for number, (stage, share) in enumerate(_STAGES.items()):
-        if stage == "pruned":
-            network = prune(network)
-        checkpoint = out.parent / "checkpoints" / f"{out.stem}-{stage}.pt"
-        schedule = Schedule(max(1, round(share * steps)), 3e-3, 0.05, seed + number)
-        fit_classifier(network, varied_examples(mixer), schedule, checkpoint, fingerprint(clips))
+    fit_classifier(network, varied_examples(mixer), *whole)
+    network = prune(network)
+    fit_classifier(network, varied_examples(mixer), *pruned)
+    harsh = varied_examples(mixer, harsh=True)
+    fit(
+        network,
+        lambda rng: distillation_loss(network, teacher, *_batch(harsh, rng), rng),
+        *distilled,
+    )
     provenance = _provenance(network, clips, steps=steps, seed=seed)
     save_classifier(network, mixer.classes, {}, provenance, out)
     thresholds = choose_thresholds(vad, Classifier(out), validation)
