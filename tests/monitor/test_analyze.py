@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pig_core.errors import InputError
 from pig_core.images import read_image, write_image
 from pig_core.media import shown_size, video_frames
 from pig_monitor.analysis import Analyser
@@ -23,6 +24,9 @@ RECORDINGS = {
     "right-only.flac": "-af pan=stereo|c1=c0",
     "a.mp3": "-ar 44100",
     "a.m4a": "-ar 48000",
+    "raw.aac": "-ar 48000",
+    "headerless.mp3": "-q:a 2 -write_xing 0",
+    "piped.wav": "-seekable 0",
 }
 
 
@@ -48,6 +52,34 @@ def test_the_real_barn_gives_the_same_count_however_it_was_recorded(tmp_path, sh
 def test_so_does_the_simulated_one(tmp_path, name):
     ffmpeg("-i", room_wav(tmp_path / "room.wav"), *RECORDINGS[name].split(), tmp_path / name)
     assert counts(tmp_path / name).items() >= {"cough": 2, "scream": 1}.items()
+
+
+def test_a_gap_in_a_recording_stays_a_gap(tmp_path):
+    whole = room_wav(tmp_path / "room.wav")
+    late = "asetpts=PTS+gte(T\\,1)*10/TB"
+    ffmpeg("-i", whole, "-af", late, "-c:a", "flac", "-frame_size", 800, tmp_path / "gap.mka")
+    starts = [
+        [one["start_s"] for one in ANALYSER.analyse(str(path)) if one["label"] == "cough"]
+        for path in (whole, tmp_path / "gap.mka")
+    ]
+    assert starts[1] == pytest.approx(np.add(starts[0], 10), abs=0.1)
+
+
+def test_a_video_that_ends_before_its_sound_is_whole(tmp_path):
+    video = camera_stream(tmp_path / "a.mp4", (320, 180), None, seconds=2)
+    ffmpeg("-i", video, "-i", room_wav(tmp_path / "a.wav"), "-c", "copy", tmp_path / "both.mkv")
+    found = Counter(one["type"] for one in ANALYSER.analyse(str(tmp_path / "both.mkv")))
+    assert found == {"frame": 2, "sound": 6}
+
+
+def test_what_follows_a_damaged_stretch_is_still_heard(tmp_path):
+    ffmpeg("-i", room_wav(tmp_path / "room.wav", 2), path := tmp_path / "a.mp3")
+    content = path.read_bytes()
+    path.write_bytes(content[:3000] + np.random.default_rng(0).bytes(1500) + content[4500:])
+    found = []
+    with pytest.raises(InputError, match="is damaged"):
+        found.extend(one["label"] for one in ANALYSER.analyse(str(path)))
+    assert found.count("cough") == 4
 
 
 def test_a_long_file_needs_no_more_memory_than_a_short_one(tmp_path):

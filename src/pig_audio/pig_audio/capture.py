@@ -11,7 +11,7 @@ from pig_audio.cards import card_blocks
 from pig_audio.simulated_room import simulated_room
 from pig_core.config import Microphone
 from pig_core.errors import InputError
-from pig_core.media import audio_blocks
+from pig_core.media import AudioBlock, audio_blocks
 from pig_core.sources import Pace, SourceKind
 
 RATE = 16_000
@@ -19,7 +19,7 @@ BLOCK = RATE // 10
 _MAX_DRIFT_S = 1.0
 
 
-def _looped(path: str) -> Iterator[tuple[np.ndarray, int]]:
+def _looped(path: str) -> Iterator[AudioBlock]:
     while True:
         blocks = audio_blocks(path)
         if (first := next(blocks, None)) is None:
@@ -28,18 +28,17 @@ def _looped(path: str) -> Iterator[tuple[np.ndarray, int]]:
         yield from blocks
 
 
-def _source_blocks(microphone: Microphone, number: int) -> Iterator[tuple[np.ndarray, int]]:
+def _source_blocks(microphone: Microphone, number: int) -> Iterator[AudioBlock]:
     if microphone.kind is SourceKind.SIMULATED:
-        return itertools.chain.from_iterable(
-            simulated_room(loop, healthy=number > 0) for loop in itertools.count()
-        )
+        loops = (simulated_room(loop, healthy=number > 0) for loop in itertools.count())
+        return (AudioBlock(*block) for loop in loops for block in loop)
     if microphone.kind is SourceKind.FILE:
         return _looped(microphone.source)
     if microphone.kind is SourceKind.STREAM:
         return audio_blocks(microphone.source)
     blocks = card_blocks(microphone.source)
     return (
-        (np.asarray(samples).reshape(-1, channels).mean(axis=1), rate)
+        AudioBlock(np.asarray(samples).reshape(-1, channels).mean(axis=1), rate)
         for samples, channels, rate in blocks
     )
 
@@ -55,8 +54,11 @@ def capture(
     pace = Pace(stopping) if microphone.kind in (SourceKind.FILE, SourceKind.SIMULATED) else None
     resampler, rate_in, pending = None, 0, np.zeros(0, np.float32)
     stamp, played_s = -np.inf, 0.0
-    for samples, rate in _source_blocks(microphone, number):
-        if resampler is None or rate != rate_in:
+    for samples, rate, lost_s in _source_blocks(microphone, number):
+        if lost_s:
+            lost_s += len(pending) / RATE
+            stamp, played_s, pending = stamp + lost_s, played_s + lost_s, pending[:0]
+        if resampler is None or rate != rate_in or lost_s:
             resampler, rate_in = soxr.ResampleStream(rate, RATE, 1), rate
         pending = np.concatenate([pending, resampler.resample_chunk(samples)])
         while len(pending) >= BLOCK:

@@ -28,5 +28,5 @@ def read_samples(path: Path) -> np.ndarray:
     if not blocks:
         raise InputError(f"{path}: holds no sound")
     return np.asarray(
-        soxr.resample(np.concatenate([block for block, _ in blocks]), blocks[0][1], SAMPLE_RATE)
+        soxr.resample(np.concatenate([one.samples for one in blocks]), blocks[0].rate, SAMPLE_RATE)
     )

@@ -1,7 +1,22 @@
-"""Writing files on a box that may lose power at any moment."""
+"""Finding and reading users' files, and writing on a box that may lose power at any moment."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
+
+from pig_core.errors import InputError
+
+
+def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """In any letter case, without the hidden twins that macOS leaves on a memory stick."""
+    return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -9,13 +9,14 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from pig_core.errors import InputError
+from pig_core.files import find_files
 
 MAX_PIXELS = 120_000_000
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
 
 
 def find_images(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
+    return find_files(folder, IMAGE_SUFFIXES)
 
 
 def check_size(width: int, height: int, name: str) -> None:

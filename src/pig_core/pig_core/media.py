@@ -1,11 +1,12 @@
 """Decoding sound and video from files and network streams."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -15,6 +16,14 @@ from pig_core.errors import InputError
 from pig_core.images import check_size
 
 _NETWORK_TIMEOUT_S = 5.0
+_TIMESTAMP_JITTER_S = 0.25  # cameras stamp their sound by the clock, as it leaves them
+_WAV_OF_UNKNOWN_SIZE = 0x7FFF_0000  # and above: what recorders write when they cannot seek back
+
+
+class AudioBlock(NamedTuple):
+    samples: np.ndarray  # mono
+    rate: int
+    lost_s: float = 0.0  # just before it
 
 
 def is_url(source: str) -> bool:
@@ -57,34 +66,56 @@ def to_mono(frame: av.AudioFrame) -> np.ndarray:
     return mono / full_scale - np.float32(samples.dtype.kind == "u")
 
 
+def _states_its_length(container: InputContainer, stream: Any) -> bool:
+    """FFmpeg guesses the length of raw AAC, of MP3 with no header, and of WAV from a pipe."""
+    if container.format.name == "wav":
+        with open(container.name, "rb") as file:
+            return 0 < int.from_bytes(file.read(8)[4:], "little") < _WAV_OF_UNKNOWN_SIZE
+    if container.format.name == "mp3":
+        return bool(stream.start_time)  # the header also gives the encoder's delay
+    return container.format.name != "aac"
+
+
 def _whole(container: InputContainer, stream: Any) -> Iterator[Any]:
-    """Every frame of the stream. A file that is cut short raises once the rest is delivered."""
-    is_file = Path(container.name).is_file()
-    first_s, end_s, torn = None, 0.0, False
-    for packet in container.demux(stream):
-        torn = packet.is_corrupt if packet.size else torn
+    """Every frame of the stream. A cut or damaged file raises once the rest is delivered."""
+    first_s, end_s, torn, damaged = None, 0.0, False, 0
+    # With no length of its own it is held to the container's, which is its longest track's.
+    for packet in container.demux(*[stream] * bool(stream.duration)):
         if packet.pts is not None:
             start_s = float(packet.pts * packet.time_base)
             first_s = start_s if first_s is None else first_s
             end_s = max(end_s, start_s + float((packet.duration or 0) * packet.time_base))
-        yield from packet.decode()
+        if packet.stream.index == stream.index:
+            torn = packet.is_corrupt if packet.size else torn
+            try:
+                yield from packet.decode()
+            except av.InvalidDataError:
+                damaged += 1
+    if not Path(container.name).is_file():
+        return
     if stream.duration:
         declared_s, slack_s = float(stream.duration * stream.time_base), 0.2
-    else:  # the container's, which another of its tracks may outlast
+    else:
         declared_s, slack_s = (container.duration or 0) / av.time_base, 1.0
     found_s = end_s - (first_s or 0)
-    if is_file and (torn or declared_s - found_s > slack_s + 0.02 * declared_s):
+    is_short = torn or declared_s - found_s > slack_s + 0.02 * declared_s
+    if is_short and _states_its_length(container, stream):
         raise InputError(f"{container.name}: is cut short, after {found_s:.1f} s")
+    if damaged:
+        raise InputError(f"{container.name}: is damaged; unreadable packets skipped: {damaged}")
 
 
-def audio_blocks(source: str | Path) -> Iterator[tuple[np.ndarray, int]]:
-    """Mono samples and their rate, a block at a time."""
+def audio_blocks(source: str | Path) -> Iterator[AudioBlock]:
     with open_media(source) as container:
         if not container.streams.audio:
             raise InputError(f"{without_secrets(str(source))}: has no sound")
+        due_s = math.inf
         for frame in _whole(container, container.streams.audio[0]):
             if frame.samples:
-                yield to_mono(frame), frame.sample_rate
+                time_s = due_s if frame.pts is None else frame.time
+                lost_s = time_s - due_s if time_s - due_s > _TIMESTAMP_JITTER_S else 0.0
+                due_s = time_s + frame.samples / frame.sample_rate
+                yield AudioBlock(to_mono(frame), frame.sample_rate, lost_s)
 
 
 def video_frames(source: str | Path) -> Iterator[tuple[float, av.VideoFrame]]:

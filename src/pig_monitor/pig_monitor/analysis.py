@@ -68,20 +68,27 @@ class Analyser:
             # FFmpeg would play a text file as a video of its letters.
             if container.format.name in ("tty", "concat", "bin") or not (has_sound or has_video):
                 raise InputError(f"{name}: is not sound, video or a picture")
-        if has_video:
-            yield from self._frames(name, whole_s, annotated)
+        video_error = None
+        try:
+            yield from self._frames(name, whole_s, annotated) if has_video else ()
+        except InputError as error:  # its sound may still be good
+            video_error = error
         if has_sound:
             yield from self._sounds(name, whole_s)
             if not self.listened_s and not has_video:
                 raise InputError(f"{name}: holds no sound")
+        if video_error:
+            raise video_error
 
     def _sounds(self, name: str, whole_s: float) -> Iterator[Record]:
-        listener = Listener(self._vad)
+        listener, gaps_s = Listener(self._vad), 0.0
         try:
-            for samples, rate in audio_blocks(Path(name)):
-                yield from self._sound_records(name, listener.push(self.listened_s, samples, rate))
+            for samples, rate, lost_s in audio_blocks(Path(name)):
+                gaps_s += lost_s
+                heard = listener.push(self.listened_s + gaps_s, samples, rate)
+                yield from self._sound_records(name, heard)
                 self.listened_s += len(samples) / rate
-                self.on_progress(self.listened_s, whole_s)
+                self.on_progress(self.listened_s + gaps_s, whole_s)
         except InputError:
             yield from self._sound_records(name, listener.finish())
             raise

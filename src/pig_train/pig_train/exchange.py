@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,13 +13,15 @@ import numpy as np
 
 from pig_audio.clips import read_samples, to_wav
 from pig_core.errors import InputError
+from pig_core.files import find_files
 from pig_core.images import find_images, read_image, to_jpeg, write_image
 from pig_core.labels import PARTIAL_POSTURES, POSTURES, snake_case
 from pig_core.library import Item, Library, Pig
 from pig_train import duplicates
+from pig_train.holding_back import is_under
 from pig_train.posture import readers
 from pig_train.posture.data import Frame, cut_out_boxes, in_pixels
-from pig_train.sound.data import AUDIO_SUFFIXES, Clip, read_clips
+from pig_train.sound.data import AUDIO_SUFFIXES, Clip, class_folder, read_clips
 
 _CLASSES = [*POSTURES, *PARTIAL_POSTURES]
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # the box of a crop
@@ -40,11 +43,8 @@ def _found(origin: Path, media: bytes, fingerprint: np.ndarray, **content: Any) 
 
 
 def read_folder(folder: Path) -> Iterator[Found]:
-    sound_sets = {
-        path.parent.parent
-        for path in folder.glob("*/**/*")
-        if path.suffix.lower() in AUDIO_SUFFIXES
-    }
+    sounds = (path for path in find_files(folder, AUDIO_SUFFIXES) if path.parent != folder)
+    sound_sets = {class_folder(path, folder).parent for path in sounds}
     for base in sorted(sound_sets):
         for clip in read_clips(base):
             yield _found(
@@ -79,11 +79,30 @@ def read_folder(folder: Path) -> Iterator[Found]:
         )
 
 
+def stored_as(one: Found, library: Library) -> Item | None:
+    """The barn's own copy: imported before, or exported and brought back under its name."""
+    name = re.sub(r"_(jpe?g|png)\.rf\.\w+$", "", one.origin.stem)  # Roboflow's addition
+    known = library.get(name) or library.get(one.item.id)
+    return known if known and known.kind == one.item.kind else None
+
+
+def same_labels(ours: Item, theirs: Item) -> bool:
+    """Other tools round a box."""
+    return (
+        ours.label == theirs.label
+        and len(ours.pigs) == len(theirs.pigs)
+        and all(
+            a.label == b.label and np.allclose(a.box, b.box, atol=0.003)
+            for a, b in zip(ours.pigs, theirs.pigs, strict=True)
+        )
+    )
+
+
 def leaks(found: list[Found], folder: Path) -> Iterator[tuple[Path, Path]]:
     """Each file of a test or validation folder that has a duplicate among the rest."""
 
     def is_held(one: Found) -> bool:
-        return bool({"test", "val", "valid"} & set(one.origin.relative_to(folder).parts))
+        return is_under(one.origin, folder, "test", "val", "valid", "validation")
 
     for kind in ("sound", "frame"):
         held, rest = (

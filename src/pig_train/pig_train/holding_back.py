@@ -10,7 +10,13 @@ _SHARE = 0.2
 
 def part_of(folder: Path, name: str) -> Path:
     """A data set's train/ or test/, if it is split so."""
-    return folder / name if (folder / name).is_dir() else folder
+    parts = (path for path in folder.iterdir() if path.name.lower() == name and path.is_dir())
+    return next(parts, folder)
+
+
+def is_under(path: Path, folder: Path, *names: str) -> bool:
+    """Whether a file of the data set in `folder` lies in a part with one of those names."""
+    return any(part.lower() in names for part in path.relative_to(folder).parent.parts)
 
 
 def hold_back(

@@ -64,8 +64,8 @@ class Detector:
     def detect(self, image: np.ndarray, floor: float | None = None) -> Detections:
         """The pigs in a BGR picture that score at least `floor` (else its own threshold)."""
         height, width = self.model.input_shape[2:]
-        # A portrait picture is turned, so that it fills the network's landscape input.
-        turned = image.shape[0] > image.shape[1]
+        # A portrait picture is turned to fill our landscape input; only ours learnt on turned ones.
+        turned = not self._foreign and image.shape[0] > image.shape[1]
         canvas, scale = fit_into(cv2.transpose(image) if turned else image, width, height)
         rows = self.model(network_input(canvas[None]))[0]
         if self._foreign:

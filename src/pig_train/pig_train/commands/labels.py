@@ -38,8 +38,12 @@ def import_labels(
         ),
     ],
     data_dir: DataDir = DEFAULT_DATA_DIR,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the labels of what the barn has already.")
+    ] = False,
 ) -> None:
     """Add labelled data to the barn's own. Nothing is added unless all of it can be read."""
+    from pig_core.images import find_images
     from pig_core.library import labels_of
     from pig_train import exchange
 
@@ -48,16 +52,24 @@ def import_labels(
         raise InputError(f"{folder}: found no sounds in class folders, and no labelled pictures")
     for held, twin in exchange.leaks(found, folder):
         typer.echo(f"duplicate across the split: {held} is {twin}")
-    kept = 0
+    if unread := sorted(set(find_images(folder)) - {one.origin for one in found}):
+        typer.echo(f"left out {len(unread)} pictures that have no labels, such as {unread[0]}")
+    if bare := [one for one in found if one.item.kind == "frame" and not one.item.pigs]:
+        typer.echo(f"{len(bare)} frames have no box, and so show no pig, such as {bare[0].origin}")
+    added, differing = 0, []
     for one in found:
-        # What was exported, corrected elsewhere and brought back keeps its identity.
-        known = library.get(one.origin.stem)
-        if known and known.kind == one.item.kind:
-            library.put(known.model_copy(update={"label": one.item.label, "pigs": one.item.pigs}))
-            kept += 1
-        else:
+        if (known := exchange.stored_as(one, library)) is None:
             library.put(one.item, one.media)
-    typer.echo(f"imported {len(found)}, of which {kept} were the barn's own already")
+            added += 1
+        elif not exchange.same_labels(known, one.item):
+            differing.append(one.origin)
+            if overwrite:
+                theirs = {"label": one.item.label, "pigs": one.item.pigs, "labelled_by": "import"}
+                library.put(known.model_copy(update=theirs))
+    typer.echo(f"added {added}; the barn had {len(found) - added} already")
+    if differing:
+        outcome = "took these" if overwrite else "kept the barn's; --overwrite takes these"
+        typer.echo(f"{len(differing)} are labelled differently, such as {differing[0]}: {outcome}")
     list_labels(data_dir)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pig_core.data_dir import DEFAULT_DATA_DIR, DataDir
+from pig_core.data_dir import DEFAULT_DATA_DIR
 from pig_core.errors import InputError
 
 tune = typer.Typer(help="Teach a model this barn, from its labels.", no_args_is_help=True)
@@ -23,6 +23,24 @@ JudgeOn = Annotated[
         help="Labelled data to judge on, in place of holding some back.",
     ),
 ]
+Folder = Annotated[
+    Path | None, typer.Option(file_okay=False, help="The barn's folder, if not the config's.")
+]
+Config = Annotated[
+    Path | None, typer.Option(help="The barn.yaml, if it names a model of its own to beat.")
+]
+
+
+def _barn_and_model(
+    config: Path | None, data_dir: Path | None, kind: Any
+) -> tuple[Path, Path | None]:
+    """The barn's folder, and the model that it uses now; None is the shipped one."""
+    from pig_core.config_file import load_barn
+    from pig_core.installed_models import installed_model
+
+    barn = load_barn(config) if config else None
+    folder = data_dir or (barn.folder if barn else DEFAULT_DATA_DIR)
+    return folder, installed_model(folder, kind) or (getattr(barn.models, kind) if barn else None)
 
 
 def _without_twins(
@@ -86,15 +104,15 @@ def _none(data_dir: Path, what: str) -> InputError:
 
 @tune.command("sound")
 def tune_sound(
-    data_dir: DataDir = DEFAULT_DATA_DIR,
+    data_dir: Folder = None,
     steps: Steps = 300,
     judge_on: JudgeOn = None,
     force: Force = False,
+    config: Config = None,
 ) -> None:
     """Fine-tune the sound classifier from the shipped weights."""
     from pig_audio import vad
     from pig_audio.classifier import Classifier
-    from pig_core.installed_models import installed_model
     from pig_core.library import labels_of
     from pig_core.model import Model
     from pig_train import duplicates, exchange
@@ -102,6 +120,7 @@ def tune_sound(
     from pig_train.sound import data, scoring
     from pig_train.sound import tune as tuner
 
+    data_dir, in_use = _barn_and_model(config, data_dir, "sound")
     if not (clips := exchange.clips_of(labels_of(data_dir))):
         raise _none(data_dir, "sounds")
     training, held = (
@@ -123,7 +142,7 @@ def tune_sound(
         )
 
     old, measure = (
-        Classifier(installed_model(data_dir, "sound")),
+        Classifier(in_use),
         f"macro-F1 on {len(held)} sounds held back:",
     )
     _switch(data_dir, "sound", old, Classifier(out), score if held else None, measure, force)
@@ -131,14 +150,14 @@ def tune_sound(
 
 @tune.command("posture")
 def tune_posture(
-    data_dir: DataDir = DEFAULT_DATA_DIR,
+    data_dir: Folder = None,
     steps: Steps = 400,
     judge_on: JudgeOn = None,
     force: Force = False,
+    config: Config = None,
 ) -> None:
     """Fine-tune the posture detector from the shipped weights."""
     from pig_core.images import read_image
-    from pig_core.installed_models import installed_model
     from pig_core.library import labels_of
     from pig_train import duplicates, exchange
     from pig_train.holding_back import hold_back
@@ -146,6 +165,7 @@ def tune_posture(
     from pig_train.posture import tune as tuner
     from pig_vision.detector import Detector
 
+    data_dir, in_use = _barn_and_model(config, data_dir, "posture")
     if not (labelled := exchange.frames_of(labels_of(data_dir))):
         raise _none(data_dir, "frames")
     frames, crops = (
@@ -168,7 +188,7 @@ def tune_posture(
         return metrics.mean_precision(metrics.judge(detector, held))[0]
 
     old, measure = (
-        Detector(installed_model(data_dir, "posture")),
+        Detector(in_use),
         f"mAP50 on {len(held)} frames held back:",
     )
     _switch(data_dir, "posture", old, Detector(out), score if held else None, measure, force)

@@ -14,9 +14,12 @@ from scipy.ndimage import binary_closing, find_objects, label, uniform_filter1d
 from pig_audio.clips import read_samples
 from pig_audio.features import HOP, SAMPLE_RATE, VAD_BANDS, WINDOW, decibels, mel_power
 from pig_core.errors import InputError
-from pig_core.labels import NOISE, sound_label
+from pig_core.files import find_files, read_text
+from pig_core.labels import NOISE, SOUNDS, sound_label
 
-AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aac", ".aiff"})
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aac", ".aif", ".aiff"}
+)
 
 
 def envelope_db(samples: np.ndarray) -> np.ndarray:
@@ -60,16 +63,24 @@ class Clip:
         return [slice(0, len(self.samples))]
 
 
+def class_folder(clip: Path, root: Path) -> Path:
+    """Its own folder, unless that is a day or a recording within a class that we know."""
+    folders = (root / part for part in clip.relative_to(root).parents if part.name)
+    return next((one for one in folders if sound_label(one.name) in SOUNDS), clip.parent)
+
+
 def read_clips(folder: Path) -> list[Clip]:
     groups = _recording_groups(folder)
     clips = []
-    for path in sorted(folder.glob("*/*")):
-        if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith("."):
+    for path in find_files(folder, AUDIO_SUFFIXES):
+        if (own := class_folder(path, folder)).parent == folder:
             samples = np.trim_zeros(read_samples(path))  # padding would give a class away
             if len(samples) < SAMPLE_RATE // 20:
                 raise InputError(f"{path}: is silent, or shorter than 0.05 s")
-            group = groups.get(path.resolve(), path.stem)
-            clips.append(Clip(path.stem, sound_label(path.parent.name), group, samples))
+            group = groups.get(path.resolve()) or (
+                path.stem if path.parent == own else path.parent.name
+            )
+            clips.append(Clip(path.stem, sound_label(own.name), group, samples))
     if not clips:
         raise InputError(f"{folder}: expected a folder of clips for each class, such as cough/")
     return clips
@@ -78,14 +89,18 @@ def read_clips(folder: Path) -> list[Clip]:
 def _recording_groups(folder: Path) -> dict[Path, str]:
     """From the `path` and `group` columns of a manifest.csv in or beside the folder."""
     for base in (folder, folder.resolve().parent):
-        if (base / "manifest.csv").is_file():
-            with (base / "manifest.csv").open(encoding="utf-8-sig", newline="") as file:
-                rows = csv.DictReader(file)
-                if not {"path", "group"} <= set(rows.fieldnames or ()):
-                    raise InputError(
-                        f"{file.name}: expected the comma-separated columns path and group"
-                    )
-                return {(base / row["path"]).resolve(): row["group"] for row in rows}
+        if (manifest := base / "manifest.csv").is_file():
+            rows = csv.DictReader(read_text(manifest).strip().splitlines(), restval="")
+            rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+            if not {"path", "group"} <= set(rows.fieldnames):
+                raise InputError(
+                    f"{manifest}: expected a first line with the comma-separated "
+                    "columns path and group"
+                )
+            return {
+                (base / row["path"].strip().replace("\\", "/")).resolve(): row["group"].strip()
+                for row in rows
+            }
     return {}
 
 
