@@ -271,3 +271,51 @@ def test_the_farmer_hears_of_time_spent_down_and_gets_one_summary_a_day(tmp_path
     running = running.restart()
     running.run(5)
     assert running.told == []
+
+
+def test_a_start_in_1970_keeps_the_open_alert_and_tells_the_time_down_once_the_clock_is_set(
+    tmp_path,
+):
+    running = Running(tmp_path, *coughing())
+    alert, stopped = running.run(1)["cough_surge"], running.now
+    running = running.restart(after_s=40 - stopped)
+    assert running.run(10) == {"cough_surge": alert}
+    running.now = stopped + 610
+    assert running.run(1)["cough_surge"].id == alert.id
+    assert len(running.told) == 1
+    assert "was down from Wed 10 Jun 00:01 to Wed 10 Jun 00:11" in running.told[0]
+
+
+def test_a_poor_view_does_not_end_a_posture_alert(tmp_path):
+    running = Running(tmp_path, *pens(standing=1))
+    alert = running.run(1)["low_activity"]
+    alerts = running.run(360, pigs=2)
+    assert (alerts["low_activity"].id, "poor_view" in alerts) == (alert.id, True)
+
+
+def test_a_dead_sensor_keeps_its_date_over_a_restart(tmp_path):
+    running = Running(tmp_path)
+    alert = running.run(35, level=-120)["sensor_down"]
+    assert running.restart(after_s=DAY).run(35, level=-120)["sensor_down"] == alert
+
+
+def test_the_quiet_of_a_washed_room_is_not_wear(tmp_path):
+    washed = MONDAY + 6 * DAY
+    running = Running(tmp_path, sound_rows(MONDAY, washed), sound_rows(washed, NOW, floor=-78))
+    running.monitor.record_change("new_batch", "room", 0, running.now)
+    assert running.restart().run(1) == {}
+
+
+def test_a_store_that_opens_late_brings_back_its_baselines_and_alerts(tmp_path):
+    (tmp_path / "barn").mkdir()
+    running = Running(tmp_path / "barn", *coughing())
+    alert = running.run(1)["cough_surge"]
+    running.monitor.close(running.now)
+    store = running.folder / FILE_NAME
+    store.rename(tmp_path / "away")
+    store.mkdir()  # which SQLite cannot open
+    running.monitor = Monitor(barn(), running.folder, running.now, running.told.append)
+    assert list(running.run(1)) == ["store_failing"]
+    store.rmdir()
+    (tmp_path / "away").rename(store)
+    assert running.run(5) == {"cough_surge": alert}

@@ -33,6 +33,18 @@ def test_messages_wait_on_disk_while_the_link_is_down_and_arrive_once_in_order(t
         ]
 
 
+def test_a_message_that_the_service_refuses_does_not_block_the_next(tmp_path):
+    warnings = []
+    with webhook(port := free_port()) as received:
+        settings = Notify(urls=[f"json://127.0.0.1:{port}"])
+        with closing(Notifier(settings, tmp_path, warnings.append)) as notifier:
+            notifier.send("first", "refuse me")
+            notifier.send("second", "b")
+            wait_for(lambda: not notifier.queued)
+    assert [one["title"] for one in received] == ["second"]
+    assert warnings[-1].endswith("dropped: first")
+
+
 def test_a_message_reaches_a_real_mosquitto(tmp_path):
     need("mosquitto")
     port, received = free_port(), []

@@ -48,6 +48,13 @@ SAVED_AGAIN = {
     ),
     "American": table(lambda t, n: f'{t.month}/{t.day}/{t:%y %I:%M %p},mic1,"3,600","{n:,}"'),
     "British": table(lambda t, n: f"{t:%d/%m/%Y %H:%M:%S},mic1,3600.000,{n}.0"),
+    "Czech": table(lambda t, n: f"{t:%d. %m. %Y %H:%M},mic1,3600,{n}"),
+    "Finnish": table(
+        lambda t, n: f"{t:%d.%m.%Y %H.%M};mic1;3600;{n},000", HEADER.replace(",", ";")
+    ),
+    "weekday": table(lambda t, n: f"{t:%a %d/%m/%Y %H:%M},mic1,3600,{n}"),
+    "time first": table(lambda t, n: f"{t:%H:%M %d/%m/%Y},mic1,3600,{n}"),
+    "named offset": table(lambda t, n: f"{t:%Y-%m-%d %H:%M} UTC+02:00,mic1,3600,{n}"),
     "serial dates": table(
         lambda t, n: f"{(t - datetime(1899, 12, 30, tzinfo=ZONE)) / timedelta(1):.8f},mic1,3600,{n}"
     ),
@@ -83,6 +90,7 @@ def test_a_table_gives_the_same_alert_however_it_was_saved(tmp_path, name):
             table(lambda t, n: f"{t};mic1;3.600;{n}", HEADER.replace(",", ";")),
             "thousands or decimals",
         ),
+        (table(lambda t, n: f"{t:%y-%m-%d %H:%M},mic1,3600,{n}"), "the whole year"),
         (table().replace("3600", "3600,0"), "has 5 cells"),
         (table().encode("utf-16"), "UTF-8"),
     ],

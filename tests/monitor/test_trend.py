@@ -67,3 +67,12 @@ def test_relearning_takes_three_days_and_keeps_the_old_rhythm_as_a_prior():
     assert not any(feed([80] * 73, trend, 2 * WEEK)[1])
     assert 65 < trend.baseline.rates.mean() < 80
     assert trend.baseline.rates[14] > trend.baseline.rates[2]
+
+
+def test_a_batch_that_arrives_sick_is_held_to_the_one_before_until_it_recovers():
+    trend, _ = feed([50] * 3 * WEEK)
+    trend.relearn(only_pigs_changed=True)
+    assert all(feed([250] * 2 * WEEK, trend, 3 * WEEK, limit=150)[1])
+    assert trend.departure.usual == pytest.approx(50, rel=0.05)
+    assert not any(feed([60] * WEEK, trend, 5 * WEEK, limit=150)[1][12:])
+    assert 50 < trend.baseline.rates.mean() < 65

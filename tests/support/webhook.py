@@ -12,8 +12,9 @@ def webhook(port):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            received.append(json.loads(body) if body else {"path": self.path})
-            self.send_response(200)
+            if accepted := b"refuse me" not in body:
+                received.append(json.loads(body) if body else {"path": self.path})
+            self.send_response(200 if accepted else 400)
             self.end_headers()
 
         do_GET = do_POST

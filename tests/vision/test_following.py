@@ -98,5 +98,10 @@ def test_black_frozen_and_smeared_pictures_are_told_from_sleeping_pigs():
     still = pen.draw(0)[0]
     assert [health.check(still, time)[0] for time in (40, 50, 61)] == ["ok", "ok", "frozen"]
     assert health.check(cv2.blur(still, (7, 7)), 62)[1] < 0.5 * health.check(still, 63)[1]
+    ticking = [
+        health.check(cv2.putText(still.copy(), str(time), (5, 20), 0, 0.6, (255,) * 3), time)[0]
+        for time in (100, 400, 700)
+    ]
+    assert ticking == ["ok", "ok", "frozen"]
     clock_on_black = cv2.putText(np.zeros_like(still), "12:00:01", (5, 20), 0, 0.6, (255, 255, 255))
     assert health.check(clock_on_black, 64)[0] == "black"

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pig_core.config import Barn
 from pig_monitor.alerts.book import SEVERE
-from pig_monitor.clock import DAY, HOUR, minute_start, spoken
+from pig_monitor.clock import DAY, HOUR, is_set, minute_start, spoken
 from pig_monitor.store.archive import Archive
 from pig_monitor.store.database import Store
 from pig_monitor.store.rows import Alert, Batch
@@ -25,8 +25,20 @@ class Bulletins:
         self._told_s: dict[str, float] = {}
         meta = archive.read(Store.meta) or {}
         self._summary_day = meta.get("summary_day") or self._summary_due(now)
-        if now - (alive := float(meta.get("last_alive", now))) >= _DOWN_FROM_S:
-            gap = f"from {spoken(alive, barn.zone)} to {spoken(now, barn.zone)}"
+        self._last_alive: float | None = float(meta.get("last_alive", now))
+        self._tell_time_down(now, 0)
+
+    @property
+    def waiting_for_clock(self) -> bool:
+        """Whether the barn ran by a set clock before, and has none now."""
+        return self._last_alive is not None
+
+    def _tell_time_down(self, now: float, uptime_s: float) -> None:
+        if self._last_alive is None or (is_set(self._last_alive) and not is_set(now)):
+            return
+        stopped, started, self._last_alive = self._last_alive, now - uptime_s, None
+        if started - stopped >= _DOWN_FROM_S:
+            gap = f"from {spoken(stopped, self._barn.zone)} to {spoken(started, self._barn.zone)}"
             self._tell("running again", f"The monitor was down {gap}; nothing was measured then.")
 
     def alert_changed(self, before: Alert | None, alert: Alert, uptime_s: float) -> None:
@@ -38,12 +50,17 @@ class Bulletins:
             self._tell(f"{alert.severity}: {title_of(alert)}", alert.sentence)
 
     def tick(self, alerts: list[Alert], now: float, uptime_s: float) -> None:
+        self._tell_time_down(now, uptime_s)
         for alert in alerts:
             due = uptime_s - self._told_s.get(alert.id, 0) >= 60 * self._barn.notify.repeat_minutes
             if due and alert.severity == SEVERE and not alert.acknowledged:
                 self._told_s[alert.id] = uptime_s
                 self._tell(f"still unacknowledged: {title_of(alert)}", alert.sentence)
-        if (day := self._summary_due(now)) and day != self._summary_day:
+        if (
+            (day := self._summary_due(now))
+            and day != self._summary_day
+            and not self.waiting_for_clock
+        ):
             self._summary_day = day
             self._archive.add(Batch(meta={"summary_day": day}))
             lines = self._archive.read(lambda store: self._summary(store, now)) or []

@@ -27,3 +27,8 @@ def iso(seconds: float, zone: tzinfo) -> str:
 def spoken(seconds: float, zone: tzinfo) -> str:
     moment = datetime.fromtimestamp(seconds, zone)
     return f"{moment:%a} {moment.day} {moment:%b %H:%M}"
+
+
+def is_set(seconds: float) -> bool:
+    """A box with no clock battery starts in 1970, until a time server answers."""
+    return seconds > datetime(2020, 1, 1).timestamp()

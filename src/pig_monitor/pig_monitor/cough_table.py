@@ -16,7 +16,7 @@ from pig_core.labels import snake_case
 MAX_TABLE_BYTES = 300_000_000  # a year of minutes from six microphones is 230 MB
 _COLUMNS = ("time", "microphone", "listened_s", "coughs")
 _NOT_MEASURED = ("", "na", "n/a", "#n/a", "nan", "null", "-", "not measured")
-_SLASHED_DATE = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2}(\d{2})?\b")
+_SLASHED_DATE = re.compile(r"(?<![\d:])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
 _TWO_DEFAULTS = (datetime(2001, 1, 1, 0), datetime(2002, 2, 2, 1))
 
 Cells = list[tuple[int, str]]  # one column: each cell's line and text
@@ -108,6 +108,9 @@ def _numbers(name: str, cells: Cells, separator: str) -> list[float | None]:
         for mark in re.findall(r"([.,])\d+$", text)
         if not _could_be_grouped(text, grouped, name)
     }
+    measured = [text for _, text in cells if text.lower() not in _NOT_MEASURED]
+    if name == "coughs" and measured and all(re.search("[.,]000$", text) for text in measured):
+        marks = {measured[0][-4]}  # no barn coughs in whole thousands
     decimal = min(marks) if len(marks) == 1 else "." if separator == "," else None
     numbers: list[float | None] = []
     for line, text in cells:
@@ -135,7 +138,7 @@ def _could_be_grouped(text: str, grouped: re.Pattern[str], name: str) -> bool:
 
 
 def _is_day_first(cells: Cells) -> bool:
-    dates = [(line, match) for line, text in cells if (match := _SLASHED_DATE.match(text))]
+    dates = [(line, match) for line, text in cells if (match := _SLASHED_DATE.search(text))]
     day_first = any(int(match[1]) > 12 or match[2] == "." for _, match in dates)
     month_first = any(int(match[3]) > 12 for _, match in dates)
     unclear = next(((line, match[0]) for line, match in dates if match[1] != match[3]), None)
@@ -156,7 +159,15 @@ def _time_reader(zone: tzinfo, day_first: bool) -> Callable[[str], datetime]:
         if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?$", text):
             moment = parser.isoparse(text)  # ten times as fast as the general case
         else:
-            first = day_first and _SLASHED_DATE.match(text) is not None
+            text, slashed = _SLASHED_DATE.subn(r"\1/\3/\4", text, count=1)
+            text = re.sub(
+                r"(UTC|GMT) ?(?=[+-])", "", text
+            )  # dateutil would turn its sign, as POSIX
+            if ":" not in text:  # 14.00, as in Denmark and Finland
+                text = re.sub(
+                    r"(?<= )\d\d?(\.\d\d){1,2}$", lambda time: time[0].replace(".", ":"), text
+                )
+            first = day_first and bool(slashed)
             moment, other = (
                 parser.parse(text, default=default, dayfirst=first) for default in _TWO_DEFAULTS
             )
@@ -180,4 +191,8 @@ def _times(cells: Cells, zone: tzinfo, day_first: bool | None) -> list[datetime]
                 f"line {line}: time is '{text[:40]}'; expected a date and a time, "
                 "such as 2027-01-31 14:00"
             ) from None
+    if len({time.year for time in times}) > max(2, len({time.date() for time in times}) / 4):
+        raise InputError(
+            "its few days fall in many years; write dates with the whole year, as 2027-01-31"
+        )
     return times

@@ -1,5 +1,6 @@
 """What the farmer has told the barn: empty rooms, new batches, new sensors and head counts."""
 
+import math
 from collections.abc import Iterable
 
 from pig_core.config import MAX_HEAD_COUNT, Barn
@@ -13,6 +14,7 @@ class Herd:
         self._barn = barn
         self.head_counts = {name: pen.head_count for name, pen in barn.pens.items()}
         self.empty_rooms: set[str] = set()
+        self._batch_times: dict[str, float] = {}
         self.fitted = dict.fromkeys(barn.sensors, 0.0)
         for change in changes:
             self._apply(change)
@@ -21,6 +23,9 @@ class Herd:
         """For a microphone that is still learning. With no head count, a room holds 100."""
         head = sum(self.head_counts[pen] for pen in self._barn.rooms[room].pens) or 100
         return self._barn.alerts.cough_limit(head)
+
+    def stocked_since(self, room: str) -> float:
+        return math.inf if room in self.empty_rooms else self._batch_times.get(room, -math.inf)
 
     def record(self, kind: str, place: str, head_count: int, now: float) -> list[Change]:
         """The rows to store: one for each place whose baseline the change touches."""
@@ -63,3 +68,4 @@ class Herd:
             self.empty_rooms.add(change.place)
         else:
             self.empty_rooms.discard(change.place)
+            self._batch_times[change.place] = change.time

@@ -40,7 +40,8 @@ class Monitor:
         self.archive = archive = Archive(data_dir, barn.simulated, now)
         self.notifier = Notifier(barn.notify, data_dir, log)
         self._bulletins = Bulletins(barn, archive, self._tell, now)
-        self.herd = Herd(barn, archive.read(Store.changes) or [])
+        changes = archive.read(Store.changes)
+        self.herd, self._knows_its_past = Herd(barn, changes or []), changes is not None
         head_counts_before = json.loads((archive.read(Store.meta) or {}).get("head_counts", "{}"))
         archive.add(Batch(changes=self.herd.edited_head_counts(head_counts_before, now)))
         self.watch = Watch(barn, archive, self.herd, now)
@@ -150,9 +151,11 @@ class Monitor:
 
     def tick(self, now: float) -> None:
         self.uptime_s += 1
+        if not self._knows_its_past and not self.archive.problem:
+            self._recall(now)
         findings = self.watch.findings(now, self.uptime_s)
         changes = self.book.update(
-            findings, now, lambda alert: self.watch.undecided(alert, self.uptime_s)
+            findings, now, lambda alert: self.watch.undecided(alert, now, self.uptime_s)
         )
         for before, alert in changes:
             self._bulletins.alert_changed(before, alert, self.uptime_s)
@@ -170,8 +173,18 @@ class Monitor:
         self.archive.close()
         self.notifier.close()
 
+    def _recall(self, now: float) -> None:
+        """The store could not be opened at the start, and now can."""
+        self.archive.save(now)
+        if (changes := self.archive.read(Store.changes)) is not None:
+            self.herd, self._knows_its_past = Herd(self.barn, changes), True
+            self.watch.recall(self.herd, now)
+            still_open = self.archive.read(lambda store: store.alerts(math.inf)) or []
+            self.archive.add(Batch(alerts=self.book.adopt(still_open, now)))
+
     def _save(self, now: float) -> None:
-        self.archive.add(Batch(meta={**self._description, "last_alive": str(now)}))
+        alive = {} if self._bulletins.waiting_for_clock else {"last_alive": str(now)}
+        self.archive.add(Batch(meta=self._description | alive))
         self.archive.save(now)
 
     def _tell(self, title: str, body: str) -> None:

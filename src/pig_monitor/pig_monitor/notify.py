@@ -31,6 +31,8 @@ def apprise_for(urls: list[str]) -> list[Any]:
             raise InputError(
                 f"notify.urls.{number}: expected an Apprise URL, such as ntfys://TOPIC"
             )
+        for service in sender:  # a large barn's summary is longer than some will take
+            service.overflow_mode = apprise.OverflowMode.SPLIT
     return senders
 
 
@@ -63,17 +65,30 @@ class _Outbox(threading.Thread):
             with self._changed:
                 if not self._changed.wait_for(lambda: self.waiting, 1):
                     continue
-                title, body = message = self.waiting[0]
-            if self._sender.notify(title=title, body=body, body_format="text"):
+                first, *later = self.waiting
+            if self._deliver(first):
                 failures = 0
-                with self._changed, contextlib.suppress(ValueError):
-                    self.waiting.remove(message)
-                    self._save()
+            # If a later one goes through, the link is up: the first must not block it for ever.
+            elif failures >= 2 and later and self._deliver(later[(failures - 2) % len(later)]):
+                if not self._deliver(first):
+                    self._warn(f"a notification was refused, and is dropped: {first[0]}")
+                    self._remove(first)
+                failures = 0
             else:
                 if not failures:
                     self._warn("a notification could not be sent; it stays queued")
                 self.stopping.wait(_RETRY_S[min(failures, len(_RETRY_S) - 1)])
                 failures += 1
+
+    def _deliver(self, message: list[str]) -> bool:
+        if sent := bool(self._sender.notify(title=message[0], body=message[1], body_format="text")):
+            self._remove(message)
+        return sent
+
+    def _remove(self, message: list[str]) -> None:
+        with self._changed, contextlib.suppress(ValueError):
+            self.waiting.remove(message)
+            self._save()
 
 
 class Notifier:

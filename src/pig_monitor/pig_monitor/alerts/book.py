@@ -37,17 +37,26 @@ class AlertBook:
             key=lambda one: (one.severity != SEVERE, one.acknowledged, one.opened),
         )
 
+    def adopt(self, stored: Iterable[Alert], now: float) -> list[Alert]:
+        """Take up open alerts. Returns, closed, those whose cause has had another opened since."""
+        return [
+            alert._replace(closed=now)
+            for alert in stored
+            if self._open.setdefault(_cause(alert), alert).id != alert.id
+        ]
+
     def update(
         self, findings: Iterable[Finding], now: float, undecided: Callable[[Alert], bool]
     ) -> list[tuple[Alert | None, Alert]]:
-        """Each alert that changed, before and after. An `undecided` one stays with no finding."""
+        """Each alert that changed, before and after. An `undecided` one stays as it reads."""
         before, self._open = self._open, {}
         for finding in findings:
             if (alert := before.get(_cause(finding))) is None:
                 alert = Alert(uuid.uuid4().hex[:12], opened=now, **finding._asdict())
             elif finding.severity == SEVERE != alert.severity:  # worse than what was acknowledged
                 alert = alert._replace(severity=SEVERE, acknowledged=False, visited=False)
-            self._open[_cause(finding)] = alert._replace(sentence=finding.sentence)
+            sentence = alert.sentence if undecided(alert) else finding.sentence
+            self._open[_cause(finding)] = alert._replace(sentence=sentence)
         changes: list[tuple[Alert | None, Alert]] = [
             (before.get(cause), alert)
             for cause, alert in self._open.items()

@@ -68,7 +68,7 @@ class Rhythm:
             change = self._changes.popleft()
             self._empty = {ROOM_EMPTY: True, NEW_BATCH: False}.get(change.kind, self._empty)
             self._changed_at = change.time
-            self._relearn()
+            self._relearn(only_pigs_changed=change.kind == NEW_BATCH)
 
     def is_learning(self, now: float) -> bool:
         return self.trends[0].is_learning(now)
@@ -92,9 +92,9 @@ class Rhythm:
             if rate is not None:
                 trend.add(Hour(start, of_day, exposure, rate), limit)
 
-    def _relearn(self) -> None:
+    def _relearn(self, only_pigs_changed: bool = False) -> None:
         for trend in self.trends:
-            trend.relearn()
+            trend.relearn(only_pigs_changed)
 
 
 class CoughRhythm(Rhythm):

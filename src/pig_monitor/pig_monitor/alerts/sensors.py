@@ -9,7 +9,7 @@ from pig_monitor.store.database import POOR_VIEW_SHARE, Store
 
 SILENT_DB = -100.0  # below the noise of any 16-bit converter
 _REFERENCE_MINUTES = 3 * 24 * 60
-_LATELY_S = 2 * DAY
+LATELY_S = 2 * DAY
 _FLOOR_LOSS_DB, _TREBLE_LOSS_DB, _SHARPNESS_SHARE = 12.0, 6.0, 0.5
 _VIEW_MINUTES = 5
 
@@ -51,8 +51,8 @@ def sensor_down(name: str, room: str, problem: str, since: float, zone: tzinfo) 
 
 def worn_microphone(store: Store, name: str, fitted: float, now: float, zone: tzinfo) -> str | None:
     """Its last two days against its first three, as a sentence if it has gone dull."""
-    start = minute_start(now - _LATELY_S)
-    lately = store.sound_totals(name, start, start + _LATELY_S, _LATELY_S)
+    start = minute_start(now - LATELY_S)
+    lately = store.sound_totals(name, start, start + LATELY_S, LATELY_S)
     if not lately or lately[0].listened_s < DAY:
         return None
     first = store.first_minutes(name, False, fitted, _REFERENCE_MINUTES)
@@ -82,8 +82,8 @@ def worn_microphone(store: Store, name: str, fitted: float, now: float, zone: tz
 def worn_camera(
     store: Store, name: str, pen: str, fitted: float, now: float, zone: tzinfo
 ) -> str | None:
-    start = minute_start(now - _LATELY_S)
-    lately = store.pen_totals(pen, start, start + _LATELY_S, _LATELY_S)
+    start = minute_start(now - LATELY_S)
+    lately = store.pen_totals(pen, start, start + LATELY_S, LATELY_S)
     if not lately or lately[0].minutes < DAY / 60:
         return None
     first = store.first_minutes(pen, True, fitted, _REFERENCE_MINUTES)
@@ -105,6 +105,10 @@ class ViewWatch:
     def __init__(self, pen: str, room: str, camera: str, zone: tzinfo) -> None:
         self._pen, self._room, self._camera, self._zone = pen, room, camera, zone
         self._since: float | None = None
+
+    @property
+    def is_poor(self) -> bool:
+        return self._since is not None
 
     def finding(self, recent: Store, head_count: int, now: float) -> Finding | None:
         span_s = 60 * _VIEW_MINUTES

@@ -48,10 +48,12 @@ class Trend:
         self.rule, self._threshold = rule, _THRESHOLDS[sensitivity]
         self.baseline: Baseline | None = None
         self._prior: Baseline | None = None
+        self._only_pigs_changed = False
         self._start_again()
 
-    def relearn(self) -> None:
+    def relearn(self, only_pigs_changed: bool = False) -> None:
         self._prior, self.baseline = self.baseline or self._prior, None
+        self._only_pigs_changed = only_pigs_changed
         self._start_again()
 
     def _start_again(self) -> None:
@@ -70,9 +72,8 @@ class Trend:
         if hour.exposure < _LEAST_EXPOSURE:
             return
         hour = hour._replace(exposure=min(hour.exposure, 1))
-        if self.baseline and (
-            not self._healthy or hour.start - self._healthy[-1].start > MEMORY_S - _LEARNING_S
-        ):
+        last_usual = self._healthy[-1].start if self._healthy else self._learnt_at
+        if self.baseline and hour.start - last_usual > MEMORY_S - _LEARNING_S:
             self.relearn()  # five weeks of silence, or of one alert: nothing is usual any more
         if self._learns_until == math.inf:
             self._learns_until = hour.start + (_RELEARNING_S if self._prior else _LEARNING_S)
@@ -86,12 +87,17 @@ class Trend:
     def _learn(self, now: int) -> None:
         settled = max(self._learns_until, now - _LAG_S)
         hours = [hour for hour in self._healthy if hour.start < settled][-_BASELINE_HOURS:]
-        if sum(hour.exposure for hour in hours) >= 12:
-            if self.baseline is None and self.departure:  # it arrived sick, and still is
-                self._evidence = self._threshold
-            self.baseline, self._learnt_at = learn(hours, self._prior), now
-        else:  # too little was heard
+        if sum(hour.exposure for hour in hours) < 12:  # too little was heard
             self._learns_until = now + DAY
+            return
+        arrived_sick = self.baseline is None and self.departure is not None
+        if arrived_sick:
+            self._evidence = self._threshold
+        if arrived_sick and self._prior and self._only_pigs_changed:
+            self._healthy.clear()  # the batch before is the better guide to health
+            self.baseline, self._learnt_at = self._prior, now
+        else:
+            self.baseline, self._learnt_at = learn(hours, self._prior), now
 
     def _weigh(self, hour: Hour, baseline: Baseline) -> None:
         ratio = self.rule.ratio

@@ -10,7 +10,7 @@ from pig_monitor.alerts.bursts import CALM_AFTER_S, ScreamWatch
 from pig_monitor.alerts.rhythms import CoughRhythm, PenRhythm, Rhythm, joined
 from pig_monitor.alerts.sensors import Pulse, ViewWatch
 from pig_monitor.alerts.trend import MEMORY_S
-from pig_monitor.clock import HOUR, hour_start
+from pig_monitor.clock import HOUR, hour_start, is_set
 from pig_monitor.herd import Herd
 from pig_monitor.store.archive import Archive
 from pig_monitor.store.database import Store
@@ -18,6 +18,7 @@ from pig_monitor.store.rows import Alert, Change
 
 _STRAGGLERS_S = 15  # an hour is judged once its last data has come
 _SET_ASIDE_ALERT_S = HOUR
+_SETTLING_S = {"scream_burst": CALM_AFTER_S, "poor_view": 180}  # after a restart
 
 
 class Watch:
@@ -36,6 +37,10 @@ class Watch:
         }
         self._worn: dict[str, str] = {}
         self._set_aside: tuple[object, float] = (None, 0)
+        self._replay(now)
+
+    def recall(self, herd: Herd, now: float) -> None:
+        self._herd = herd
         self._replay(now)
 
     def _replay(self, now: float) -> None:
@@ -74,14 +79,17 @@ class Watch:
             *self._about_store(uptime_s),
         ]
 
-    def undecided(self, alert: Alert, uptime_s: float) -> bool:
-        """After a restart, whether it is too early to say that an alert's cause has gone."""
+    def undecided(self, alert: Alert, now: float, uptime_s: float) -> bool:
+        """Whether the barn cannot tell, for now, if an alert's cause has gone."""
         pulse = self.pulses.get(alert.sensor)
         if pulse is None or (alert.room in self._herd.empty_rooms and alert.kind != "sensor_down"):
             return False
         if alert.kind == "sensor_down":
             return pulse.heard_s is None
-        return uptime_s < {"scream_burst": CALM_AFTER_S, "poor_view": 180}.get(alert.kind, 0)
+        if alert.kind in _SETTLING_S:
+            return uptime_s < _SETTLING_S[alert.kind]
+        hidden = alert.pen in self._views and self._views[alert.pen].is_poor
+        return hidden or (is_set(alert.opened) and not is_set(now))
 
     def _apply_all_changes(self) -> None:
         for rhythm in self.rhythms.values():
@@ -116,7 +124,13 @@ class Watch:
             for name in barn.cameras:
                 pen = next(iter(barn.pens_seen_by(name)))
                 worn[name] = sensors.worn_camera(store, name, pen, fitted[name], now, barn.zone)
-            return {name: sentence for name, sentence in worn.items() if sentence}
+            # An empty room is quiet and bare, which would pass for wear.
+            return {
+                name: sentence
+                for name, sentence in worn.items()
+                if sentence
+                and self._herd.stocked_since(self.room_of(name)) < now - sensors.LATELY_S
+            }
 
         self._worn = self._archive.read(check) or {}
 
@@ -132,7 +146,6 @@ class Watch:
                 yield poor_view
             else:
                 yield from pen.findings(self._barn.room_of(name), self._cameras[name])
-        # An empty room is quiet and bare, which would pass for wear.
         for name, sentence in self._worn.items():
             yield Finding("sensor_degraded", sentence, self.room_of(name), sensor=name)
 
