@@ -84,6 +84,16 @@ def test_a_louder_fan_becomes_the_background_and_a_cough_over_it_is_found():
     assert [round(start) for start, _ in spans(segments_of(MODEL, audio)) if start > 19] == [25]
 
 
+@pytest.mark.parametrize("before", [fan(0), fan(4)], ids=["muted at the start", "dropout"])
+def test_coughs_soon_after_digital_silence_are_found(before):
+    room = fan(6)
+    for second in (2, 4):
+        room[second * RATE :][: len(sound("cough"))] += sound("cough")
+    silent = np.r_[before, np.zeros(3 * RATE, "f")]
+    found = np.array(spans(segments_of(MODEL, np.r_[silent, room]))) - len(silent) / RATE
+    assert found[-2:] == pytest.approx(np.array([[2, 2.3], [4, 4.3]]), abs=0.15)
+
+
 def test_an_endless_sound_comes_in_bounded_pieces():
     detector = vad.SoundDetector(lambda windows: np.ones((10, 7)), 0.75)
     lengths = [end - start for start, end in spans(detector.push(fan(11)))]

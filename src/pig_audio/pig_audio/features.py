@@ -20,6 +20,8 @@ VAD_FEATURES = 2 * VAD_BANDS
 CHUNK_FRAMES = 10
 _FLOOR_CHUNKS = 80
 _OPENING_CHUNKS = 10
+_CALL_CHUNKS = 15  # what lasts longer than this after digital silence is the room, not a call
+_DIGITAL_SILENCE_DB = -130
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
@@ -105,6 +107,10 @@ class VadFeatures:
     def _remember(self, levels: np.ndarray) -> None:
         mean = levels.sum(axis=0, keepdims=True) / len(levels)
         self._history = np.concatenate([self._history[1 - _FLOOR_CHUNKS :], mean])
+        # Else a mute or a dropout would make the fan one long sound for eight seconds.
+        heard = self._history.max(axis=1) > _DIGITAL_SILENCE_DB
+        if heard[-_CALL_CHUNKS:].all():
+            self._history = self._history[heard]
 
     def _release(self) -> list[np.ndarray]:
         history = self._history
