@@ -10,6 +10,7 @@ from PIL import Image
 from pig_core.errors import InputError
 from pig_core.images import decode_image
 from pig_vision import geometry
+from pig_vision.detections import Detections
 from pig_vision.detector import Detector, suppress
 from pig_vision.simulated_pen import SimulatedPen
 from pig_vision.wire import raw_to_bgr
@@ -128,3 +129,10 @@ def test_an_ultralytics_export_loads_with_its_classes_mapped(tmp_path, output, i
 def test_a_model_that_does_not_fit_is_refused_with_the_reason(tmp_path, output, metadata, reason):
     with pytest.raises(InputError, match=reason):
         Detector(constant_model(tmp_path / "best.onnx", output, metadata))
+
+
+def test_doubt_about_the_side_does_not_stand_a_pig_up():
+    classes = ("standing", "lying_belly", "lying_side", "sitting")
+    scores = np.array([[0.4, 0.25, 0.3, 0.05], [0.3, 0.35, 0.1, 0.25]])
+    pigs = Detections(classes, BOXES[:2], np.ones(2), scores, np.arange(2))
+    assert pigs.postures == ["lying_side", "standing"]

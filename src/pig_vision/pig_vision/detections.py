@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pig_core.labels import LYING
+
 UNTRACKED = -1
 
 
@@ -41,7 +43,11 @@ class Detections:
 
     @property
     def postures(self) -> list[str]:
-        return [self.classes[index] for index in self.posture_scores.argmax(axis=1)]
+        """Lying or not is settled first, so doubt about the side does not stand a pig up."""
+        kinds = np.isin(self.classes, ("lying", *LYING))
+        lies = self.posture_scores @ kinds > self.posture_scores @ ~kinds
+        possible = self.posture_scores * (kinds == lies[:, None])
+        return [self.classes[index] for index in possible.argmax(axis=1)]
 
     def scaled(self, by: np.ndarray) -> Detections:
         """`by` holds the factors in x and y."""

@@ -20,6 +20,7 @@ from pig_train.mobilenet import MOBILENET_WEIGHTS, MobileNetV4
 from pig_train.posture import data, metrics, readers, teacher
 from pig_train.posture.loss import Assignment, detection_loss
 from pig_train.posture.network import INPUT_SHAPE, Layout, PostureNetwork, load_network
+from pig_train.posture.restraint import Restraint
 from pig_train.posture.tiles import TileMaker
 from pig_vision.detector import Detector, network_input
 
@@ -110,7 +111,13 @@ def train(
     return export(network, examples, recipe, pretrained, out)
 
 
-def fit_detector(network: PostureNetwork, examples: TrainingSet, recipe: Recipe, out: Path) -> None:
+def fit_detector(
+    network: PostureNetwork,
+    examples: TrainingSet,
+    recipe: Recipe,
+    out: Path,
+    restraint: Restraint | None = None,
+) -> None:
     cv2.setNumThreads(0)  # tiles are too small to share out
     maker = TileMaker(
         examples.frames,
@@ -125,9 +132,15 @@ def fit_detector(network: PostureNetwork, examples: TrainingSet, recipe: Recipe,
         # Small tiles give more variety for the time; whole inputs teach the large pigs.
         count, height, width = (8, *INPUT_SHAPE[2:]) if rng.random() < 0.3 else (16, 256, 256)
         tiles = [maker.make(width, height, rng) for _ in range(count)]
+        images = to_device(network_input(np.stack([tile.image for tile in tiles])))
+        network.train(restraint is None)  # one barn's few frames would skew the normalisation
         with mixed_precision():
-            rows = network(to_device(network_input(np.stack([tile.image for tile in tiles]))))
-        return detection_loss(rows, tiles, recipe.assignment, recipe.box_gain, recipe.posture_gain)
+            rows = network(images)
+        judged = restraint.with_label_bias(rows) if restraint else rows
+        loss = detection_loss(
+            judged, tiles, recipe.assignment, recipe.box_gain, recipe.posture_gain
+        )
+        return loss + restraint.drift(images, rows) if restraint else loss
 
     schedule = Schedule(recipe.steps, recipe.learning_rate, recipe.weight_decay, recipe.seed)
     checkpoint = out.parent / "checkpoints" / f"{out.stem}.pt"

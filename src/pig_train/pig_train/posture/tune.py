@@ -4,12 +4,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pig_core.errors import InputError
-from pig_core.images import read_image
+from pig_core.images import read_image, shrink_to
 from pig_core.labels import POSTURES
 from pig_train.exchange import WHOLE_PICTURE
 from pig_train.posture import data, train
 from pig_train.posture.network import load_network
+from pig_train.posture.restraint import Restraint
 from pig_vision.detector import SHIPPED_MODEL, Detector
+
+_CROP_SIDE = 160  # none is pasted larger
+
+
+def _boxed_pigs(frames: Sequence[data.Frame]) -> list[data.Crop]:
+    """To paste into other frames, where the rare postures are drawn more often."""
+    return [
+        data.Crop(shrink_to(picture, _CROP_SIDE), label, frame.scene)
+        for frame in frames
+        for picture, label in zip(data.cut_out_boxes(frame), frame.labels, strict=True)
+        if label != "pig"
+    ]
 
 
 def is_crop(frame: data.Frame) -> bool:
@@ -30,15 +43,24 @@ def tune(labelled: Sequence[data.Frame], steps: int, out: Path) -> None:
     seen = {*shipped.classes, *labels, *(crop.label for crop in crops)}
     classes = tuple(name for name in POSTURES if name in seen)
     network = load_network(SHIPPED_MODEL, classes)
-    postures, fingerprint = (
-        data.allowed_postures(labels, classes),
-        train.fingerprint_of(frames, crops, 0),
-    )
+    # The early layers see edges and textures, which are the same in every barn.
+    backbone = list(network.backbone.parameters())
+    for parameter in backbone[: len(backbone) // 3]:
+        parameter.requires_grad_(False)
+    restraint = Restraint(shipped, classes, [*labels, *(crop.label for crop in crops)])
+    crops += _boxed_pigs(frames)
+    postures = data.allowed_postures(labels, classes)
+    fingerprint = train.fingerprint_of(frames, crops, 0)
     examples = train.TrainingSet(classes, frames, postures, crops, [], False, fingerprint)
     recipe = train.Recipe(
-        network.layout, steps, learning_rate=5e-4, weight_decay=0.01, zoom=0.3, posture_gain=1.0
+        network.layout,
+        steps,
+        learning_rate=5e-4,
+        weight_decay=0.01,
+        posture_gain=1.0,
+        zoom=0.3,
+        paste_odds=0.7,
     )
-    train.fit_detector(
-        network, examples, recipe, out.with_stem(f"{out.stem}-{fingerprint}-{steps}")
-    )
+    run = out.with_stem(f"{out.stem}-{shipped.model.name}-{fingerprint}-{steps}")
+    train.fit_detector(network, examples, recipe, run, restraint)
     train.export(network, examples, recipe, [shipped.model.name], out, shipped.threshold)
