@@ -1,6 +1,10 @@
 """The commands, on small generated data."""
 
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +15,8 @@ from pig_core.installed_models import checked_models, installed_model
 from pig_core.labels import POSTURES
 from pig_core.model import Model
 from pig_train.holding_back import hold_back
+from pig_train.posture import metrics
+from pig_train.posture.readers import find_frames
 from pig_train.sound import acoustics
 from pig_train.sound.data import read_clips
 from pig_train.sound.scoring import clip_label, event_f1, segments_of
@@ -158,3 +164,29 @@ def test_tuning_on_coughs_alone_keeps_the_real_screams(shared_data, tmp_path):
     assert accuracy(Classifier(installed_model(tmp_path, "sound")), clips, "scream") >= accuracy(
         Classifier(), clips, "scream"
     )
+
+
+@pytest.mark.long
+def test_tuning_on_standing_piglets_keeps_the_lying_pigs_of_another_room(shared_data, tmp_path):
+    rooms, few = shared_data / "pens/test", tmp_path / "few"
+    few.mkdir()
+    shutil.copyfile(shared_data / "pens/classes.txt", few / "classes.txt")
+    for picture in sorted((rooms / "piglets/images").iterdir())[:10]:
+        for path in (picture, rooms / f"piglets/labels/{picture.stem}.txt"):
+            shutil.copyfile(path, few / path.name)
+    cli("labels", "import", few, "--data-dir", tmp_path / "barn")
+    cli("tune", "posture", "--force", "--data-dir", tmp_path / "barn")
+    before, after = (
+        metrics.mean_precision(metrics.judge(Detector(model), find_frames(rooms / "finishers")))[0]
+        for model in (None, installed_model(tmp_path / "barn", "posture"))
+    )
+    assert after > before - 0.05
+
+
+def test_preparing_the_public_pens_adds_postures_and_moves_no_box(shared_data, tmp_path):
+    script = Path(__file__).parents[2] / "training/prepare_pens.py"
+    subprocess.run([sys.executable, script, shared_data / "pens/train", tmp_path], check=True)
+    public, prepared = find_frames(shared_data / "pens/train"), find_frames(tmp_path)
+    assert all(np.array_equal(a.boxes, b.boxes) for a, b in zip(public, prepared, strict=True))
+    before, after = (sum(one.labels.count("pig") for one in side) for side in (public, prepared))
+    assert after < before

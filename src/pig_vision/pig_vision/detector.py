@@ -23,14 +23,18 @@ def fit_into(image: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np
     size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
     # Linear sampling aliases on slatted floors once it shrinks by more than two.
     method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
-    canvas = np.full((height, width, 3), PADDING_GREY, np.uint8)
-    canvas[: size[1], : size[0]] = cv2.resize(image, size, interpolation=method)
+    canvas = cv2.resize(image, size, interpolation=method)
+    if size != (width, height):
+        margins, grey = (0, height - size[1], 0, width - size[0]), (PADDING_GREY,) * 3
+        canvas = cv2.copyMakeBorder(canvas, *margins, cv2.BORDER_CONSTANT, value=grey)
     return canvas, np.array([size[0] / image.shape[1], size[1] / image.shape[0]], np.float32)
 
 
 def network_input(images: np.ndarray) -> np.ndarray:
     """(n, height, width, 3) BGR bytes as (n, 3, height, width) RGB from 0 to 1."""
-    planes = np.ascontiguousarray(images.transpose(0, 3, 1, 2)[:, ::-1])
+    planes = np.empty((len(images), 3, *images.shape[1:3]), np.uint8)
+    for image, (red, green, blue) in zip(images, planes, strict=True):
+        cv2.split(image, [blue, green, red])  # several times faster than NumPy's transpose
     return np.multiply(planes, np.float32(1 / 255), dtype=np.float32)
 
 
@@ -70,11 +74,11 @@ class Detector:
         rows = self.model(network_input(canvas[None]))[0]
         if self._foreign:
             rows = self._foreign.to_rows(rows)
+        floor = self.threshold if floor is None else floor
+        rows = rows[rows[:, 4] >= min(floor, self.threshold / 2)]
         rows[:, :4] /= np.tile(scale, 2)
         if turned:
             rows[:, :4] = rows[:, [1, 0, 3, 2]]
-        floor = self.threshold if floor is None else floor
-        rows = rows[rows[:, 4] >= min(floor, self.threshold / 2)]
         rows[:, :4] = geometry.clip(rows[:, :4], image.shape[1], image.shape[0])
         rows = rows[geometry.areas(rows[:, :4]) > 0]
         found = suppress(rows, self.classes, self.info.thresholds["nms_iou"])

@@ -80,7 +80,9 @@ class PostureNetwork(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """For each cell: its box in pixels, the logit that it is a pig, and posture logits."""
-        maps = self.neck(self.backbone((images - 0.45) / 0.225))
+        # As one operator, since each pass over the picture costs 2% of the network's time.
+        mean, variance = (images.new_tensor([value] * 3) for value in (0.45, 0.225**2))
+        maps = self.neck(self.backbone(functional.batch_norm(images, mean, variance, eps=1e-12)))
         with torch.autocast(images.device.type, enabled=False):
             outputs = [head(one.float()) for head, one in zip(self.heads, maps, strict=True)]
             rows = torch.cat([output.flatten(2) for output in outputs], 2).transpose(1, 2)
