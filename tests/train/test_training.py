@@ -184,7 +184,7 @@ def test_tuning_on_standing_piglets_keeps_the_lying_pigs_of_another_room(shared_
 
 
 def test_preparing_the_public_pens_adds_postures_and_moves_no_box(shared_data, tmp_path):
-    script = Path(__file__).parents[2] / "training/prepare_pens.py"
+    script = Path(__file__).parents[2] / "training/add_postures.py"
     subprocess.run([sys.executable, script, shared_data / "pens/train", tmp_path], check=True)
     public, prepared = find_frames(shared_data / "pens/train"), find_frames(tmp_path)
     assert all(np.array_equal(a.boxes, b.boxes) for a, b in zip(public, prepared, strict=True))
