@@ -25,7 +25,8 @@ from pig_train.sound.mnasnet import Layout, MnasNet
 from pig_train.sound.train import BATCH, fingerprint, save_classifier
 
 _OWN = BATCH // 2
-_REMEMBERING = 2.0  # the weight of the old model's answers against the new labels
+_REMEMBERING = 5.0  # the weight of the old model's answers against the new labels
+_ABSENT = 2.0  # in logits
 
 
 def _made_up_clips(labels: Sequence[str]) -> list[Clip]:
@@ -68,6 +69,12 @@ def tune(clips: Sequence[Clip], steps: int, out: Path) -> None:
         )
     )
 
+    # A call that nobody labelled is missing from the labels, not from the barn (logit adjustment).
+    kinds = {NOISE, *map(sound_kind, own.classes)}
+    absent = to_device(
+        np.array([-_ABSENT * (sound_kind(one) not in kinds) for one in classes], "f")
+    )
+
     def batch_loss(rng: np.random.Generator) -> Tensor:
         for module in network.modules():  # one barn's few classes would skew the statistics
             if isinstance(module, nn.BatchNorm2d):
@@ -81,7 +88,7 @@ def tune(clips: Sequence[Clip], steps: int, out: Path) -> None:
         wanted = to_device(np.array([classes.index(label) for label in labels]))
         remembered = -(before * (logits[_OWN:].softmax(1) @ pooling + 1e-8).log()).sum(1).mean()
         return (
-            functional.cross_entropy(logits[:_OWN], wanted, label_smoothing=0.03)
+            functional.cross_entropy(logits[:_OWN] + absent, wanted, label_smoothing=0.03)
             + _REMEMBERING * remembered
         )
 
