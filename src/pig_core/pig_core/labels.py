@@ -32,6 +32,10 @@ def posture_label(name: str) -> str | None:
     return _OUR_NAME.get(snake_case(name))
 
 
+def is_lying(label: str) -> bool:
+    return label == "lying" or label in LYING
+
+
 def sound_kind(label: str) -> str:
     """A diagnosed cough (cough_prrs, ...) counts as a cough."""
     return "cough" if label.startswith("cough_") else label

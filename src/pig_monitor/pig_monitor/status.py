@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from pig_core.labels import POSTURES
+from pig_core.labels import POSTURES, is_lying
 from pig_monitor.clock import HOUR, MINUTE, minute_start
 from pig_monitor.monitor import Monitor
 from pig_monitor.store.rows import Alert
@@ -148,6 +148,6 @@ def pen_in_words(pen: PenFigures) -> str:
     lying = [
         share
         for name, share in zip(pen.postures, pen.shares, strict=True)
-        if name.startswith("lying") and not math.isnan(share)
+        if is_lying(name) and not math.isnan(share)
     ]
     return f"{pigs}, {sum(lying):.0%} lying" if lying else pigs

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pig_core.labels import LYING
+from pig_core.labels import is_lying
 
 UNTRACKED = -1
 
@@ -44,7 +44,7 @@ class Detections:
     @property
     def postures(self) -> list[str]:
         """Lying or not is settled first, so doubt about the side does not stand a pig up."""
-        kinds = np.isin(self.classes, ("lying", *LYING))
+        kinds = np.array([is_lying(name) for name in self.classes])
         lies = self.posture_scores @ kinds > self.posture_scores @ ~kinds
         possible = self.posture_scores * (kinds == lies[:, None])
         return [self.classes[index] for index in possible.argmax(axis=1)]

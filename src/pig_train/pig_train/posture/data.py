@@ -1,7 +1,7 @@
 """Labelled frames, and crops of single pigs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -75,3 +75,14 @@ def cut_out_boxes(frame: Frame) -> list[np.ndarray]:
     image = read_image(frame.path)
     corners = in_pixels(frame.boxes.clip(0, 0.995), image).astype(int)
     return [image[y1 : y2 + 1, x1 : x2 + 1].copy() for x1, y1, x2, y2 in corners]
+
+
+def crops_with_postures(frames: Sequence[Frame]) -> Iterator[Crop]:
+    """Every box whose label says something of its posture."""
+    return (
+        Crop(picture, label, frame.scene)
+        for frame in frames
+        if set(frame.labels) - {"pig"}
+        for picture, label in zip(cut_out_boxes(frame), frame.labels, strict=True)
+        if label != "pig"
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_curve
 
+from pig_core.labels import is_lying
 from pig_core.media import to_bgr, video_frames
 from pig_train import costs
 from pig_train.posture import metrics
@@ -52,7 +53,7 @@ def frame_lines(detector: Detector, frames: Sequence[Frame], curves: Path) -> It
         ) + ", ".join(f"{label} {ap50:.3f}/{ap:.3f}" for label, (ap50, ap) in per_class.items())
         pairs = np.array(
             [
-                list(map(metrics.is_lying, pair))
+                list(map(is_lying, pair))
                 for pair in metrics.postures_of_found(pictures, detector.threshold)
             ]
         )

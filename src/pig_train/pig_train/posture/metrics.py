@@ -136,10 +136,6 @@ def postures_of_found(pictures: Sequence[Judged], threshold: float) -> list[tupl
     ]
 
 
-def is_lying(label: str) -> bool:
-    return label == "lying" or label in LYING
-
-
 def _coco_box(image_id: int, category: int, box: np.ndarray, **more: float) -> dict:
     x1, y1, x2, y2 = box.tolist()
     shape = {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1)}

@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pig_core.labels import LYING
+from pig_core.labels import LYING, is_lying
 from pig_train.loop import DEVICE, mixed_precision, to_device
 from pig_train.posture.data import allowed_postures
-from pig_train.posture.metrics import is_lying
 from pig_train.posture.network import load_network
 from pig_vision.detector import Detector
 

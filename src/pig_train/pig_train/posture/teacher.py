@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from pig_train.loop import Schedule, fit, mixed_precision, to_device
 from pig_train.posture.appearance import flip_and_turn, vary_appearance
-from pig_train.posture.data import Crop, Frame, allowed_postures, cut_out_boxes
+from pig_train.posture.data import Crop, Frame, allowed_postures, crops_with_postures, cut_out_boxes
 from pig_vision.detector import PADDING_GREY, network_input
 
 PRETRAINED = "facebook/dinov2-small"
@@ -68,13 +68,8 @@ def train_teacher(
     seed: int,
     checkpoint: Path,
 ) -> Teacher:
-    examples = [Crop(crop.image, crop.label, "crops") for crop in crops] + [
-        Crop(picture, label, frame.scene)
-        for frame in frames
-        if set(frame.labels) - {"pig"}
-        for picture, label in zip(cut_out_boxes(frame), frame.labels, strict=True)
-        if label != "pig"
-    ]
+    examples = [Crop(crop.image, crop.label, "crops") for crop in crops]
+    examples += crops_with_postures(frames)
     # Rare postures and small scenes are drawn more often than their share, short of equally.
     group_sizes = Counter((example.scene, example.label) for example in examples)
     odds = np.array([group_sizes[example.scene, example.label] ** -0.4 for example in examples])

@@ -15,16 +15,6 @@ from pig_vision.detector import SHIPPED_MODEL, Detector
 _CROP_SIDE = 160  # none is pasted larger
 
 
-def _boxed_pigs(frames: Sequence[data.Frame]) -> list[data.Crop]:
-    """To paste into other frames, where the rare postures are drawn more often."""
-    return [
-        data.Crop(shrink_to(picture, _CROP_SIDE), label, frame.scene)
-        for frame in frames
-        for picture, label in zip(data.cut_out_boxes(frame), frame.labels, strict=True)
-        if label != "pig"
-    ]
-
-
 def is_crop(frame: data.Frame) -> bool:
     return frame.boxes.tolist() == [list(WHOLE_PICTURE)]
 
@@ -48,7 +38,9 @@ def tune(labelled: Sequence[data.Frame], steps: int, out: Path) -> None:
     for parameter in backbone[: len(backbone) // 3]:
         parameter.requires_grad_(False)
     restraint = Restraint(shipped, classes, [*labels, *(crop.label for crop in crops)])
-    crops += _boxed_pigs(frames)
+    # Crops are pasted into other frames, the rare postures more often.
+    for pig in data.crops_with_postures(frames):
+        crops.append(data.Crop(shrink_to(pig.image, _CROP_SIDE), pig.label, pig.scene))
     postures = data.allowed_postures(labels, classes)
     fingerprint = train.fingerprint_of(frames, crops, 0)
     examples = train.TrainingSet(classes, frames, postures, crops, [], False, fingerprint)
