@@ -8,6 +8,7 @@ crowded-night-2: {slanted: true}
 breeds: {teacher: false, weight: 0.6} # most are turned, so a standing pig looks as if it lay
 nursery: {weight: 3} # the only view from above with both postures labelled by people
 sows-training: {slanted: true, weight: 1.6}
+farrowing: {weight: 1.4}
 slats: {weight: 1.5}
 assorted: {weight: 1.2}
 cattle: {slanted: true, weight: 0.5}

@@ -31,26 +31,25 @@ class _Depthwise(torch.autograd.Function):
             spread[:, :, ::stride, ::stride] = gradient
         of_image = functional.conv2d(spread, weight.flip(2, 3), None, 1, reach, 1, channels)
 
-        def of_3x3(source: Tensor) -> Tensor:
+        def of_3x3(source: Tensor, padding: int) -> Tensor:
             shape = (channels, 1, 3, 3)
-            return conv2d_weight(source, shape, gradient, stride, 1, 1, channels)
+            return conv2d_weight(source, shape, gradient, stride, padding, 1, channels)
 
         if reach == 1:
-            return of_image, of_3x3(image), None
+            return of_image, of_3x3(image, 1), None
         # A 5x5 kernel is four overlapping 3x3 ones, each looking at a shifted image.
+        # In memory a shift is an offset. What it wraps into view meets a gradient of zero.
+        count, _, height, width = image.shape
+        size = (count, channels, height + 4, width + 4)
+        padded = functional.pad(image, (2, 2, 2, 2, 0, 0, 0, 1))
+        padded = padded.contiguous(memory_format=torch.channels_last)
+        gradient = functional.pad(gradient, (0, 2 // stride, 0, 2 // stride))
         of_weight = torch.empty_like(weight)
-        padded = functional.pad(image, (2, 2, 2, 2))
-        height, width = image.shape[2] + 2, image.shape[3] + 2
         for y in (0, 2):
             for x in (0, 2):
-                shifted = padded[:, :, y : y + height, x : x + width]
-                of_weight[:, :, y : y + 3, x : x + 3] = conv2d_weight(
-                    shifted.contiguous(memory_format=torch.channels_last),
-                    (channels, 1, 3, 3),
-                    gradient,
-                    stride,
-                    groups=channels,
-                )
+                offset = y * padded.stride(2) + x * padded.stride(3)
+                shifted = padded.as_strided(size, padded.stride(), offset)
+                of_weight[:, :, y : y + 3, x : x + 3] = of_3x3(shifted, 0)
         return of_image, of_weight, None
 
 

@@ -121,7 +121,7 @@ class Augmenter:
         length = np.median(geometry.sizes(frame.boxes).max(axis=1)) if len(frame.pigs) else 0
         if length * scale > _PIG_LENGTHS[1] and rng.random() < 0.8:  # a close-up
             scale = np.exp(rng.uniform(*np.log(_PIG_LENGTHS))) / length
-        elif length and rng.random() < 0.15:  # the far end of the pen
+        elif length and rng.random() < 0.2:  # the far end of the pen
             scale = rng.uniform(20, 45) / length
         else:
             scale *= np.exp(rng.uniform(-1.3, 1) * self._zoom)
@@ -146,8 +146,9 @@ class Augmenter:
                 if rng.random() < 0.25:
                     image = copy_paste.recoloured(image, rng)
                 copy_paste.paste(sample, Cutout(image, pig.posture), rng)
-        if self._crops and rng.random() < odds:
-            for pick in rng.choice(len(self._crops), rng.integers(1, 6), p=self._crop_odds):
+        # Crops are the only labels that tell belly from side, so they are pasted more often.
+        if self._crops and rng.random() < 1.4 * odds:
+            for pick in rng.choice(len(self._crops), rng.integers(2, 8), p=self._crop_odds):
                 pig = self._crops[pick]
                 image = copy_paste.scaled(pig.image, length * rng.uniform(0.85, 1.15))
                 image = flip_and_turn(image, rng, self._crop_is_slanted[pick])

@@ -4,15 +4,15 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pig_train.layers import ConvNorm, depthwise
 
 
 def _shuffle(left: Tensor, right: Tensor) -> Tensor:
+    if left.requires_grad:  # the same order, by a fast kernel that ONNX lacks
+        return functional.channel_shuffle(torch.cat([left, right], 1), 2)
     batch, channels, height, width = left.shape
-    if left.requires_grad:  # the same order, built without leaving channels-last memory
-        pairs = torch.stack([left.permute(0, 2, 3, 1), right.permute(0, 2, 3, 1)], 4)
-        return pairs.flatten(3).permute(0, 3, 1, 2)
     return torch.stack([left, right], 2).reshape(batch, 2 * channels, height, width)
 
 

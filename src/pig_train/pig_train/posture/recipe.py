@@ -15,6 +15,6 @@ class Recipe:
     learning_rate: float = 1.5e-3
     weight_decay: float = 0.04
     box_gain: float = 4.0
-    posture_gain: float = 0.8
+    posture_gain: float = 1.1
     zoom: float = 0.45
     paste_odds: float = 0.3
