@@ -28,7 +28,7 @@ SHIPPED = {
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_a_shipped_model_and_its_trainable_weights_agree(path):
     layout, weights = load_weights(path)
-    network, model = SHIPPED[path](layout).eval(), OnnxSession(path)
+    network, model = SHIPPED[path](layout).eval(), OnnxSession(path, int8=False)
     network.load_state_dict(weights)
     batch = np.random.default_rng(0).random(model.input_shape, np.float32)
     with torch.no_grad():

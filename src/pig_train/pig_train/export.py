@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from pig_core.errors import InputError
 from pig_core.inference.model import METADATA_KEY, ModelInfo
+from pig_core.inference.session import INT8_KEY, INT8_SUFFIX, model_hash
 
 
 class _Serving(nn.Module):
@@ -50,10 +51,14 @@ def save_model(
     input_shape: tuple[int, ...],
     info: ModelInfo,
     path: Path,
+    int8_copy: bytes | None = None,
 ) -> None:
-    model = to_onnx(network, input_shape)
-    onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
+    model, metadata = to_onnx(network, input_shape), {METADATA_KEY: info.model_dump_json()}
     path.parent.mkdir(parents=True, exist_ok=True)
+    if int8_copy:
+        path.with_suffix(INT8_SUFFIX).write_bytes(int8_copy)
+        metadata[INT8_KEY] = model_hash(int8_copy)
+    onnx.helper.set_model_props(model, metadata)
     onnx.save(model, path)
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     save_file(weights, path.with_suffix(".safetensors"), {"layout": json.dumps(layout)})

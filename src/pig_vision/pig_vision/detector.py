@@ -59,9 +59,13 @@ def nms(rows: np.ndarray, classes: tuple[str, ...], iou: float) -> Detections:
 
 class Detector:
     def __init__(
-        self, path: Path | None = None, provider: Provider = "cpu", threads: int = 1
+        self,
+        path: Path | None = None,
+        provider: Provider = "cpu",
+        threads: int = 1,
+        int8: bool = True,
     ) -> None:
-        self.model = OnnxSession(path or SHIPPED_MODEL, provider, threads)
+        self.model = OnnxSession(path or SHIPPED_MODEL, provider, threads, int8)
         self._foreign = (
             None if METADATA_KEY in self.model.metadata else UltralyticsModel(self.model)
         )

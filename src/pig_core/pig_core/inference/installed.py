@@ -12,7 +12,7 @@ from typing import Literal
 from pig_core.damaged import set_aside
 from pig_core.errors import InputError
 from pig_core.files import write_atomically
-from pig_core.inference.session import OnnxSession, model_hash
+from pig_core.inference.session import INT8_SUFFIX, OnnxSession, model_hash
 
 TunableKind = Literal["sound", "posture"]
 
@@ -34,9 +34,10 @@ def install(data_dir: Path, kind: TunableKind, model: OnnxSession) -> None:
     """The copy is named stem@hash, which keeps the model's name and overwrites no other."""
     target = data_dir / "models" / f"{'@'.join(model.name.rsplit('-', 1))}.onnx"
     write_atomically(target, model.path.read_bytes())
-    weights, weights_target = (path.with_suffix(".safetensors") for path in (model.path, target))
-    if weights.is_file():
-        write_atomically(weights_target, weights.read_bytes())
+    for suffix in (".safetensors", INT8_SUFFIX):
+        if (companion := model.path.with_suffix(suffix)).is_file():
+            write_atomically(target.with_suffix(suffix), companion.read_bytes())
+
     _write_list(data_dir, kind, [*_installed_names(data_dir, kind), target.name])
 
 

@@ -12,8 +12,8 @@ import onnxruntime
 from pig_core.config.schema import Provider
 from pig_core.errors import InputError
 
-TENSORRT = "TensorrtExecutionProvider"
-_BEST_FIRST = {"tensorrt": TENSORRT, "cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
+TENSORRT, CPU = "TensorrtExecutionProvider", "CPUExecutionProvider"
+_BEST_FIRST = {"tensorrt": TENSORRT, "cuda": "CUDAExecutionProvider", "cpu": CPU}
 
 
 def provider_names(provider: Provider) -> list[str]:

@@ -50,7 +50,8 @@ class ModelReloader(Generic[User]):
             self._loading = None
 
     def figures(self) -> dict[str, str]:
-        return {"model": self.current.model.name, "provider": self.current.model.provider}
+        model = self.current.model
+        return {"model": model.name, "provider": model.provider, "int8": str(model.is_int8).lower()}
 
     def _open(self, path: Path | None) -> User:
         models = self._barn.models

@@ -1,6 +1,7 @@
 """Running an ONNX file with onnxruntime."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,13 @@ import onnxruntime
 
 from pig_core.config.schema import Provider
 from pig_core.errors import InputError
-from pig_core.inference.providers import provider_names, provider_options
+from pig_core.inference.providers import CPU, provider_names, provider_options
 from pig_core.measures import count_scale
 
 # In its metadata, a model may name an earlier one whose counts its own continue.
 CONTINUES_KEY = "continues"
+# And the hash of its int8 copy, which lies beside it.
+INT8_KEY, INT8_SUFFIX = "int8", ".int8.onnx"
 
 
 def model_hash(content: bytes) -> str:
@@ -26,6 +29,8 @@ def open_session(
     options.intra_op_num_threads = threads
     # Spinning threads hold every core at 100% while the barn is quiet.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # On an x86 CPU without VNNI, the quick int8 products overflow.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     names = provider_names(provider)
     wanted = [(name, provider_options(name, model)) for name in names]
     session = onnxruntime.InferenceSession(model, options, providers=wanted)
@@ -35,23 +40,38 @@ def open_session(
     return session
 
 
-class OnnxSession:
-    """Any ONNX file with one input."""
+def _int8_copy(path: Path, metadata: dict[str, str]) -> bytes | None:
+    """None if it is missing, damaged or another model's. The float one then runs, as on a GPU."""
+    with suppress(OSError):
+        content = path.with_suffix(INT8_SUFFIX).read_bytes()
+        if model_hash(content) == metadata.get(INT8_KEY):
+            return content
+    return None
 
-    def __init__(self, path: Path, provider: Provider = "cpu", threads: int = 1) -> None:
+
+class OnnxSession:
+    """Any ONNX file with one input. On a CPU, its int8 copy runs in its place if it has one."""
+
+    def __init__(
+        self, path: Path, provider: Provider = "cpu", threads: int = 1, int8: bool = True
+    ) -> None:
         try:
             content = path.read_bytes()
             self._session = open_session(content, provider, threads)
+            self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+            self.provider: str = self._session.get_providers()[0]
+            copy = int8 and self.provider == CPU and _int8_copy(path, self.metadata)
+            self.is_int8 = bool(copy)
+            if copy:
+                self._session = open_session(copy, "cpu", threads)
         except InputError:
             raise
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise InputError(f"{path}: cannot load the model: {error}") from error
         self.path = path
         self.name = f"{path.stem.split('@')[0]}-{model_hash(content)}"
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         if predecessor := self.metadata.get(CONTINUES_KEY):
             self.name += f"~{count_scale(predecessor)}"
-        self.provider: str = self._session.get_providers()[0]
         self._input = self._session.get_inputs()[0]
         self.input_shape: tuple[int, ...] = tuple(self._input.shape)
 

@@ -16,6 +16,7 @@ from pig_train.loop import Schedule, fit, to_device
 from pig_train.mobilenet import MOBILENET_WEIGHTS, MobileNetV4
 from pig_train.posture import metrics, teacher
 from pig_train.posture.augment import Augmenter
+from pig_train.posture.int8 import int8_copy
 from pig_train.posture.network import INPUT_SHAPE, PostureNetwork, load_network
 from pig_train.posture.objectives import Distillation, Objective
 from pig_train.posture.recipe import Recipe
@@ -103,7 +104,8 @@ def export(
             "pretrained": pretrained,
         },
     )
-    save_model(network, asdict(network.layout), INPUT_SHAPE, info, out)
+    copy = int8_copy(network, examples.frames)
+    save_model(network, asdict(network.layout), INPUT_SHAPE, info, out, copy)
     judged = metrics.judge(Detector(out), examples.validation)
     if any(picture.labels for picture in judged):
         # A new barn scores lower than a known one, so take the lowest threshold near the best.
@@ -112,5 +114,5 @@ def export(
         info.thresholds["score"] = round(float(thresholds[f1 >= f1.max() - 0.005][0]), 2)
         ap50, ap = metrics.pig_ap(judged)
         info.provenance["validation"] = {"frames": len(judged), "ap50": ap50, "ap50_95": ap}
-        save_model(network, asdict(network.layout), INPUT_SHAPE, info, out)
+        save_model(network, asdict(network.layout), INPUT_SHAPE, info, out, copy)
     return judged
