@@ -97,7 +97,8 @@ def test_coughs_soon_after_digital_silence_are_found(before):
 
 def test_an_endless_sound_comes_in_bounded_pieces():
     detector = vad.SoundDetector(lambda windows: np.ones((10, 7)), 0.75)
-    lengths = [end - start for start, end in spans(detector.push(fan(11)))]
+    rattle = fan(11) * np.resize(np.repeat([10, 1], RATE // 4), 11 * RATE).astype(np.float32)
+    lengths = [end - start for start, end in spans(detector.push(rattle))]
     assert lengths == pytest.approx([2.5] * 4)
 
 
@@ -139,3 +140,10 @@ def test_doubt_about_the_disease_does_not_hide_the_cough_and_a_weak_cough_is_noi
     assert decide(diagnosed, {"cough": 0.5}, roles).label == "cough_prrs"
     weak = {"cough": 0.45, "grunt": 0.3, "noise": 0.25}
     assert decide(weak, {"cough": 0.5}, roles).label == "noise"
+
+
+def test_the_model_seldom_runs_on_a_fan_alone():
+    calls = []
+    detector = vad.SoundDetector(lambda windows: calls.append(1) or MODEL(windows), 0.75)
+    assert not detector.push(fan(20))
+    assert len(calls) < 50  # of 100 steps

@@ -22,6 +22,7 @@ _FLOOR_CHUNKS = 80
 _OPENING_CHUNKS = 10
 _CALL_CHUNKS = 15  # what lasts longer than this after digital silence is the room, not a call
 _DIGITAL_SILENCE_DB = -130
+_DB_PER_UNIT = 10
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
@@ -68,6 +69,12 @@ def spectrogram(samples: np.ndarray) -> np.ndarray:
     return picture
 
 
+def greatest_rise_db(rows: np.ndarray, frames: int, bands: int) -> float:
+    """Of VadFeatures' rows: the greatest mean rise over the floor in a patch of that size."""
+    patches = rows[:, :VAD_BANDS].reshape(-1, frames, VAD_BANDS // bands, bands)
+    return float(patches.sum((1, 3)).max()) * _DB_PER_UNIT / (frames * bands)
+
+
 class VadFeatures:
     """Each frame's rise over the recent background, and its spectral shape.
 
@@ -85,12 +92,14 @@ class VadFeatures:
         """The (10, features) chunks that these samples complete."""
         self._samples = np.concatenate([self._samples, samples])
         step = CHUNK_FRAMES * HOP
-        span = step - HOP + WINDOW
-        chunks = []
-        while len(self._samples) >= span:
-            self._waiting.append(decibels(mel_power(self._samples[:span], VAD_BANDS)))
-            self._remember(self._waiting[-1])
-            self._samples = self._samples[step:]
+        count = max(0, (len(self._samples) + HOP - WINDOW) // step)
+        if not count:
+            return []
+        levels = decibels(mel_power(self._samples[: count * step - HOP + WINDOW], VAD_BANDS))
+        self._samples, chunks = self._samples[count * step :], []
+        for chunk in levels.reshape(count, CHUNK_FRAMES, VAD_BANDS):
+            self._waiting.append(chunk)
+            self._remember(chunk)
             # Buffer 1 s before estimating the noise floor, or an opening sound would set it.
             if len(self._history) >= _OPENING_CHUNKS:
                 chunks += self._release()
@@ -109,9 +118,10 @@ class VadFeatures:
         self._history = np.concatenate([self._history[1 - _FLOOR_CHUNKS :], mean])
         # Forget digital silence once sound is back. As the floor, it would make the fan count as
         # one long sound for eight seconds after a mute or a dropout.
-        heard = self._history.max(axis=1) > _DIGITAL_SILENCE_DB
-        if heard[-_CALL_CHUNKS:].all():
-            self._history = self._history[heard]
+        if self._history.min() <= _DIGITAL_SILENCE_DB:
+            heard = self._history.max(axis=1) > _DIGITAL_SILENCE_DB
+            if heard[-_CALL_CHUNKS:].all():
+                self._history = self._history[heard]
 
     def _release(self) -> list[np.ndarray]:
         history = self._history
@@ -123,6 +133,6 @@ class VadFeatures:
         for levels in self._waiting:
             levels = np.maximum(levels, floor - 10)
             shape = levels - levels.sum(axis=1, keepdims=True) / VAD_BANDS
-            chunks.append(np.concatenate([levels - floor, shape / 2], axis=1) / np.float32(10))
+            chunks.append(np.concatenate([levels - floor, shape / 2], axis=1) / _DB_PER_UNIT)
         self._waiting = []
         return chunks

@@ -16,7 +16,9 @@ _MAINS_WANDER = 0.002  # of its frequency, which widens the higher notches
 
 
 def _has_offset(samples: np.ndarray, times_the_sound: float) -> bool:
-    return bool(abs(samples.mean()) > max(_ROUNDING, times_the_sound * samples.std()))
+    offset = float(samples.sum()) / len(samples)
+    variance = float(samples @ samples) / len(samples) - offset**2  # several times quicker than var
+    return offset**2 > max(_ROUNDING**2, times_the_sound**2 * variance)
 
 
 class InterferenceFilter:
@@ -54,8 +56,7 @@ class InterferenceFilter:
         while len(self._unprobed) >= self._probe_length and not self._notches_hz:
             probe = self._unprobed[: self._probe_length]
             self._unprobed = self._unprobed[self._probe_length :]
-            power = np.abs(np.fft.rfft(probe)) ** 2
-            self._spectra.append(power[: int(HIGHEST_HZ) // _BIN_HZ])
+            self._spectra.append(np.abs(np.fft.rfft(probe)[: int(HIGHEST_HZ) // _BIN_HZ]) ** 2)
             self._notches_hz = self._hum_lines(50) or self._hum_lines(60)
             self._offset_probes = self._offset_probes + 1 if _has_offset(probe, 1) else 0
             if self._notches_hz or (self._offset_probes >= _PROBES and self._sections is None):

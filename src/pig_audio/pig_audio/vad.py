@@ -6,12 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from pig_audio.features import CHUNK_FRAMES, FRAMES_PER_S, HOP, VAD_FEATURES, VadFeatures
+from pig_audio.features import (
+    CHUNK_FRAMES,
+    FRAMES_PER_S,
+    HOP,
+    VAD_FEATURES,
+    VadFeatures,
+    greatest_rise_db,
+)
 from pig_core.inference.model import Model
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "vad.onnx"
 OFFSETS = np.array([-19, -10, -1, 0, 1, 10, 19])
 REACH = int(OFFSETS[-1])
+WINDOWS = 10  # in one call of the model
 
 # All in frames.
 LEAD, TAIL = 8, 4  # the context that a segment's samples carry
@@ -19,6 +27,14 @@ LONGEST = 250
 _SHORTEST = 6
 _PAUSE = 4  # shorter dips do not end a sound; it is at least TAIL, so the tail has been heard
 _RELEASE = 0.6  # hysteresis: a sound lasts while it scores this share of the threshold
+
+# A window also scores the frames on both sides of its own, so every second frame has one.
+_STEP = 2 * WINDOWS
+_WINDOW_ROWS = REACH + np.arange(1, _STEP, 2)[:, None] + OFFSETS
+# Steps begin one chunk early, which spares a wait when audio comes in blocks of 0.2 s.
+_EARLY = CHUNK_FRAMES
+_LEAST_RISE_DB = 4.0  # fans seldom reach it, and in simulated barns no sound stayed under it
+_PATCH = (5, 4)  # frames and bands
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
@@ -44,10 +60,10 @@ class SoundDetector:
     def __init__(self, score: Scorer, threshold: float) -> None:
         self._score, self._threshold = score, threshold
         self.features = VadFeatures()
-        self._rows = np.zeros((REACH, VAD_FEATURES), np.float32)
+        self._rows = np.zeros((_EARLY + REACH, VAD_FEATURES), np.float32)
         self._samples = np.zeros(0, np.float32)
         self._first_kept = 0
-        self._frame = 0
+        self._frame = -_EARLY
         self._previous = 0.0
         self._start: int | None = None
         self._last_active = 0
@@ -57,12 +73,12 @@ class SoundDetector:
     @property
     def settled_s(self) -> float:
         """Every segment that starts before this time has been returned."""
-        return (self._frame if self._start is None else self._start) / FRAMES_PER_S
+        return (max(0, self._frame) if self._start is None else self._start) / FRAMES_PER_S
 
     def push(self, samples: np.ndarray) -> list[Segment]:
         self._samples = np.concatenate([self._samples, samples])
-        self._rows = np.vstack([self._rows, *self.features.push(samples)])
-        segments = self._scan(len(self._rows) - 2 * REACH - CHUNK_FRAMES + 1, None)
+        self._rows = np.concatenate([self._rows, *self.features.push(samples)])
+        segments = self._scan(len(self._rows) - 2 * REACH - _STEP + 1, None)
         keep_from = max(0, self._frame - LONGEST - LEAD - _PAUSE)
         self._samples = self._samples[(keep_from - self._first_kept) * HOP :]
         self._first_kept = keep_from
@@ -71,7 +87,7 @@ class SoundDetector:
     def finish(self, whole_recording: bool = False) -> list[Segment]:
         self._rows = np.vstack([self._rows, *self.features.finish()])
         left = len(self._rows) - REACH
-        self._rows = np.pad(self._rows, ((0, REACH + CHUNK_FRAMES), (0, 0)))
+        self._rows = np.pad(self._rows, ((0, REACH + _STEP), (0, 0)))
         segments = self._scan(left, self._frame + left) + self._close()
         # A sound that fills a short recording has no background to stand out from.
         is_short = whole_recording and _SHORTEST <= self._frame <= LONGEST
@@ -81,19 +97,32 @@ class SoundDetector:
 
     def _scan(self, frames: int, end: int | None) -> list[Segment]:
         segments = []
-        centres = REACH + np.arange(CHUNK_FRAMES)
-        for _ in range(0, frames, CHUNK_FRAMES):
-            scores = self._score(self._rows[centres[:, None] + OFFSETS])
-            self._rows = self._rows[CHUNK_FRAMES:]
-            # Each frame is judged by its own window and the one before: later ones would add delay.
-            for own, of_next in scores[: None if end is None else end - self._frame, 3:5].tolist():
-                segments += self._step((own + self._previous) / 2 if self._frame else own)
-                self._previous = of_next
+        for _ in range(0, frames, _STEP):
+            if self._start is None and self._is_quiet():
+                count = _STEP if end is None else min(_STEP, end - self._frame)
+                self._frame, self._previous = self._frame + count, 0.0
+            else:
+                for score in self._frame_scores()[: None if end is None else end - self._frame]:
+                    segments += self._step(score)
+            self._rows = self._rows[_STEP:]
         return segments
+
+    def _is_quiet(self) -> bool:
+        """Whether nothing rises above the floor in this step, or just after it."""
+        rows = self._rows[REACH : REACH + _STEP + _PATCH[0]]
+        return greatest_rise_db(rows, *_PATCH) < _LEAST_RISE_DB
+
+    def _frame_scores(self) -> list[float]:
+        """A frame between two windows gets their mean. Those at ±10 and ±19 would add delay."""
+        scores = []
+        for before, own, after in self._score(self._rows[_WINDOW_ROWS])[:, 2:5].tolist():
+            scores += [(self._previous + before) / 2, own]
+            self._previous = after
+        return scores
 
     def _step(self, score: float) -> list[Segment]:
         frame, self._frame = self._frame, self._frame + 1
-        if score >= _RELEASE * self._threshold:
+        if score >= _RELEASE * self._threshold and frame >= 0:
             if self._start is None:
                 self._start, self._peak = frame, 0.0
             self._last_active, self._peak = frame, max(self._peak, score)

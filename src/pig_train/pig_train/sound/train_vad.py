@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pig_audio.features import CHUNK_FRAMES, VAD_FEATURES, VadFeatures
-from pig_audio.vad import OFFSETS, REACH
+from pig_audio.features import VAD_FEATURES, VadFeatures
+from pig_audio.vad import OFFSETS, REACH, WINDOWS
 from pig_core.inference.model import ModelInfo
 from pig_train.export import save_model
 from pig_train.loop import Schedule, fit, mixed_precision, to_device
@@ -57,4 +57,4 @@ def train_vad(clips: Sequence[Clip], steps: int, seed: int, out: Path) -> None:
         thresholds={"sound": 0.75},
         provenance=provenance(network, clips, steps=steps, seed=seed),
     )
-    save_model(network, {}, (CHUNK_FRAMES, len(OFFSETS), VAD_FEATURES), info, out)
+    save_model(network, {}, (WINDOWS, len(OFFSETS), VAD_FEATURES), info, out)
