@@ -119,6 +119,13 @@ def dry_out(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(samples * (level / level.max()) ** rng.uniform(0.3, 1.5), np.float32)
 
 
+def sharpen_onset(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Drop most of the rise to half the peak, so that a slow onset does not mark one room."""
+    level = uniform_filter1d(np.abs(samples), SAMPLE_RATE // 100)
+    rise = min(int(np.argmax(level >= level.max() / 2)), len(samples) // 2)
+    return samples[int(rise * rng.uniform(0.7, 1)) :]
+
+
 def change_speed(samples: np.ndarray, factor: float) -> np.ndarray:
     """Pitch and tempo together. The rough resampler leaves no telltale empty band at the top."""
     return np.asarray(soxr.resample(samples.astype(np.float32), factor, 1, "QQ"))

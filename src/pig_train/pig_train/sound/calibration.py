@@ -28,6 +28,7 @@ from pig_train.sound.scoring import segments_of
 
 # False alarms of one kind, in an hour of nothing but such sounds.
 NOISE_PER_HOUR = 45
+NOISE_SCREAMS_PER_HOUR = 70  # a stray one costs less, since only a burst of five opens an alert
 VOICE_PER_HOUR = 8
 _HUMAN_COUGH_SHARE = 0.25  # of recordings of people coughing, as recorded
 _BARNS_PER_CLIP = 4
@@ -92,8 +93,9 @@ def _keeps_limits(
     noises = np.array([one.clip.label == NOISE for one in trials])
     voices = np.array([one.is_voice for one in trials])
     coughs = np.array([one.clip.is_human_cough and one.as_recorded for one in trials])
+    noise_per_hour = NOISE_SCREAMS_PER_HOUR if kind == "scream" else NOISE_PER_HOUR
     return bool(
-        counts[noises].sum() <= NOISE_PER_HOUR * hours[noises].sum()
+        counts[noises].sum() <= noise_per_hour * hours[noises].sum()
         and counts[voices].sum() <= VOICE_PER_HOUR * hours[voices].sum()
         and np.count_nonzero(counts[coughs]) <= _HUMAN_COUGH_SHARE * coughs.sum()
     )

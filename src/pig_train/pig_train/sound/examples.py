@@ -27,10 +27,10 @@ UNLABELLED = ""
 _SHARD = 2000
 # How often each kind of sound is drawn; any other class counts as a grunt does.
 _SHARES = {
-    NOISE: 0.34,
-    HUMAN: 0.27,
-    "cough": 0.27,
-    "scream": 0.13,
+    NOISE: 0.44,
+    HUMAN: 0.22,
+    "cough": 0.24,
+    "scream": 0.2,
     "grunt": 0.1,
     UNSORTED_CALL: 0.04,
 }

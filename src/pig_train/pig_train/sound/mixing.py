@@ -77,6 +77,8 @@ class Mixer:
             sound = _cut_call(clip, rng)
         if rng.random() < 0.3:
             sound = acoustics.dry_out(sound, rng)
+        if rng.random() < 0.15:
+            sound = acoustics.sharpen_onset(sound, rng)
         sound = self._change_voice(sound, label, rng)
         if rng.random() < 0.35:
             sound = acoustics.change_tempo(sound, float(np.exp(rng.uniform(-0.4, 0.4))))
@@ -127,7 +129,7 @@ class Mixer:
     def passage(self, label: str, rng: np.random.Generator) -> Mixture:
         """Up to 5 s of one clip, running on as it was recorded, for the real detector to cut."""
         clip = None
-        if label == NOISE and rng.random() < 0.06:
+        if label == NOISE and rng.random() < 0.1:
             sound = acoustics.music(_LONGEST_PASSAGE, rng)
         else:
             clip = self.pick_clip(label, rng)
