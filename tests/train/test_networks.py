@@ -7,8 +7,8 @@ from torch import nn
 
 from pig_audio import classifier, vad
 from pig_core.errors import InputError
-from pig_core.inference.session import OnnxSession
-from pig_train.export import load_weights
+from pig_core.inference.session import OnnxSession, open_session
+from pig_train.export import load_weights, to_onnx
 from pig_train.layers import count_parameters, depthwise
 from pig_train.loop import Schedule, fit
 from pig_train.posture.network import Layout as PostureLayout
@@ -35,6 +35,18 @@ def test_a_shipped_model_and_its_trainable_weights_agree(path):
         np.testing.assert_allclose(
             model(batch), network.predict(torch.from_numpy(batch)), rtol=1e-3, atol=2e-3
         )
+
+
+def test_light_spd_is_exported_as_it_is_trained():
+    torch.manual_seed(0)
+    network, batch = PostureNetwork(PostureLayout("light-spd")), torch.rand(2, 3, 64, 96)
+    for _ in range(30):  # untrained statistics would let the signal die away
+        network(batch)
+    session = open_session(to_onnx(network, (1, 3, 64, 96), True).SerializeToString(), batch=2)
+    exported = session.run(None, {"input": batch.numpy()})[0]
+    expected = network.eval().predict(batch).detach().numpy()
+    np.testing.assert_allclose(exported, expected, rtol=1e-3, atol=1e-4)
+    assert not np.allclose(*exported, rtol=1e-3, atol=1e-4)
 
 
 def test_the_networks_have_the_papers_sizes():

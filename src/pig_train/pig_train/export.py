@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from pig_core.errors import InputError
 from pig_core.inference.model import METADATA_KEY, ModelInfo
-from pig_core.inference.session import INT8_KEY, INT8_SUFFIX, model_hash
+from pig_core.inference.session import BATCH_AXIS, INT8_KEY, INT8_SUFFIX, model_hash
 
 
 class _Serving(nn.Module):
@@ -28,8 +28,10 @@ class _Serving(nn.Module):
         return output
 
 
-def to_onnx(network: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto:
-    """`network.predict` with fixed shapes, as TensorRT wants, and normalisation folded in."""
+def to_onnx(
+    network: nn.Module, input_shape: tuple[int, ...], batched: bool = False
+) -> onnx.ModelProto:
+    """`network.predict` with normalisation folded in. Only a `batched` one has a free axis."""
     buffer: Any = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns of every shape that it fixes
@@ -39,6 +41,7 @@ def to_onnx(network: nn.Module, input_shape: tuple[int, ...]) -> onnx.ModelProto
             buffer,
             input_names=["input"],
             output_names=["output"],
+            dynamic_axes={"input": {0: BATCH_AXIS}, "output": {0: BATCH_AXIS}} if batched else None,
             opset_version=17,
             dynamo=False,
         )
@@ -53,7 +56,8 @@ def save_model(
     path: Path,
     int8_copy: bytes | None = None,
 ) -> None:
-    model, metadata = to_onnx(network, input_shape), {METADATA_KEY: info.model_dump_json()}
+    model = to_onnx(network, input_shape, batched=info.kind == "posture")
+    metadata = {METADATA_KEY: info.model_dump_json()}
     path.parent.mkdir(parents=True, exist_ok=True)
     if int8_copy:
         path.with_suffix(INT8_SUFFIX).write_bytes(int8_copy)

@@ -17,6 +17,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from pig_core.inference.session import open_session
 
 _CHANNEL_WISE = ("Relu", "Add", "Resize", "Cast")  # a channel's positive scale passes through these
+_PADDED = "padded"
 _MIGRATION = 0.6  # SmoothQuant's alpha: how much of the activations' spread the weights take on
 _FAST_INPUTS = 4  # onnxruntime's quick int8 convolution needs a multiple of this many channels
 
@@ -39,9 +40,22 @@ class _Batches(CalibrationDataReader):
 
 
 def quantise(
-    model: onnx.ModelProto, batches: Sequence[np.ndarray], layers: tuple[str, ...]
+    model: onnx.ModelProto,
+    batches: Sequence[np.ndarray],
+    layers: tuple[str, ...],
+    mean: float,
+    spread: float,
 ) -> bytes:
-    """The model with int8 in the nodes whose names start with `layers`, calibrated on `batches`."""
+    """The model with int8 in the nodes whose names start with `layers`, calibrated on `batches`.
+
+    The model must begin by normalising RGB from 0 to 1 with `mean` and `spread`. Its copy takes
+    (n, height, width, 4) RGBA bytes, which are the quantised form of that already.
+    """
+    as_bytes = {
+        "scale": np.array(1 / 255 / spread, np.float32),
+        "zero_point": np.array(round(255 * mean), np.uint8),
+    }
+
     model = copy.deepcopy(model)
     equalise(model, batches)
     _pad_first_convolution(model)
@@ -58,11 +72,16 @@ def quantise(
                 activation_type=QuantType.QUInt8,
                 nodes_to_quantize=chosen,
                 # The mean of the pictures' peaks: clipping rare ones leaves finer steps.
-                extra_options={"CalibMovingAverage": True},
+                extra_options={
+                    "CalibMovingAverage": True,
+                    "TensorQuantOverrides": {_PADDED: [as_bytes]},
+                },
             )
         finally:
             logging.disable(logging.NOTSET)
-        return out.read_bytes()
+        model = onnx.load(out)
+    _take_bytes(model)
+    return bytes(model.SerializeToString())
 
 
 def equalise(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> None:
@@ -144,6 +163,28 @@ def _pad_first_convolution(model: onnx.ModelProto) -> None:
     graph.initializer.append(
         numpy_helper.from_array(np.array([0, 0, 0, 0, 0, extra, 0, 0]), "pads")
     )
-    pad = helper.make_node("Pad", [first.input[0], "pads"], ["padded"], "pad")
-    first.input[0] = "padded"
+    pad = helper.make_node("Pad", [first.input[0], "pads"], [_PADDED], "pad")
+    first.input[0] = _PADDED
     graph.node.insert(index, pad)
+
+
+def _take_bytes(model: onnx.ModelProto) -> None:
+    """Put a transposition in place of all that leads up to the quantised picture."""
+    graph = model.graph
+    node = next(one for one in graph.node if one.input[:1] == [_PADDED])
+    writers = {one.output[0]: one for one in graph.node}
+    transpose = helper.make_node("Transpose", ["input"], node.output, perm=[0, 3, 1, 2])
+    while node:
+        graph.node.remove(node)
+        node = writers.get(node.input[0])
+    graph.node.insert(0, transpose)
+    count, _, height, width = (one.dim_value for one in graph.input[0].type.tensor_type.shape.dim)
+    shape = (count, height, width, _FAST_INPUTS)
+    graph.input[0].CopyFrom(helper.make_tensor_value_info("input", onnx.TensorProto.UINT8, shape))
+    used = {name for one in graph.node for name in one.input}
+    for unused in [one for one in graph.initializer if one.name not in used]:
+        graph.initializer.remove(unused)
+    for unused in [
+        one for one in graph.node if one.op_type == "Constant" and one.output[0] not in used
+    ]:
+        graph.node.remove(unused)

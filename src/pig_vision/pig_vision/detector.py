@@ -1,5 +1,7 @@
 """From a picture of any size to one box and one posture for each pig."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -39,6 +41,11 @@ def network_input(images: np.ndarray) -> np.ndarray:
     return np.multiply(planes, np.float32(1 / 255), dtype=np.float32)
 
 
+def int8_input(image: np.ndarray) -> np.ndarray:
+    """A BGR picture as a model's int8 copy takes it: (1, height, width, 4) RGBA bytes."""
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGBA)[None]
+
+
 def nms(rows: np.ndarray, classes: tuple[str, ...], iou: float) -> Detections:
     """Class-agnostic NMS with box voting. A row is a box, its score and its posture scores.
 
@@ -64,8 +71,10 @@ class Detector:
         provider: Provider = "cpu",
         threads: int = 1,
         int8: bool = True,
+        batch: int = 1,
     ) -> None:
-        self.model = OnnxSession(path or SHIPPED_MODEL, provider, threads, int8)
+        """`batch` pictures share a run of the network, if the model can take several."""
+        self.model = OnnxSession(path or SHIPPED_MODEL, provider, threads, int8, batch)
         self._foreign = (
             None if METADATA_KEY in self.model.metadata else UltralyticsModel(self.model)
         )
@@ -79,17 +88,38 @@ class Detector:
 
     def detect(self, image: np.ndarray, floor: float | None = None) -> Detections:
         """The pigs in a BGR picture that score at least `floor` (else its own threshold)."""
-        height, width = self.model.input_shape[2:]
-        # Transpose a portrait picture to fill the landscape input. Only our models are trained so.
-        turned = not self._foreign and image.shape[0] > image.shape[1]
-        canvas, scale = letterbox(cv2.transpose(image) if turned else image, width, height)
-        rows = self.model(network_input(canvas[None]))[0]
+        return self.detect_many([image], floor)[0]
+
+    def detect_many(
+        self, images: Sequence[np.ndarray], floor: float | None = None
+    ) -> list[Detections]:
+        count, _, height, width = self.model.input_shape
+        found: list[Detections] = []
+        for first in range(0, len(images), count):
+            own = images[first : first + count]
+            upright = (cv2.transpose(one) if self._is_turned(one) else one for one in own)
+            canvases, scales = zip(*(letterbox(one, width, height) for one in upright), strict=True)
+            if self.model.is_int8:
+                outputs = self.model(int8_input(canvases[0]))
+            else:  # a batch has a fixed size, so the last picture fills what is left of it
+                filled = [*canvases, *[canvases[-1]] * (count - len(own))]
+                outputs = self.model(network_input(np.stack(filled)))
+            found += map(partial(self._pigs, floor=floor), own, outputs, scales)
+        return found
+
+    def _is_turned(self, image: np.ndarray) -> bool:
+        """A portrait picture is transposed to fill the input. Only our models are trained so."""
+        return not self._foreign and image.shape[0] > image.shape[1]
+
+    def _pigs(
+        self, image: np.ndarray, rows: np.ndarray, scale: np.ndarray, floor: float | None
+    ) -> Detections:
         if self._foreign:
             rows = self._foreign.to_rows(rows)
         floor = self.threshold if floor is None else floor
-        rows = rows[rows[:, 4] >= min(floor, self.threshold / 2)]
-        rows[:, :4] /= np.tile(scale, 2)
-        if turned:
+        rows = rows.compress(rows[:, 4] >= min(floor, self.threshold / 2), axis=0)
+        rows[:, :4] /= scale[[0, 1, 0, 1]]
+        if self._is_turned(image):
             rows[:, :4] = rows[:, [1, 0, 3, 2]]
         rows[:, :4] = geometry.clip(rows[:, :4], image.shape[1], image.shape[0])
         rows = rows[geometry.areas(rows[:, :4]) > 0]

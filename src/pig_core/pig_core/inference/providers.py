@@ -29,6 +29,12 @@ def provider_names(provider: Provider) -> list[str]:
     return names[names.index(_BEST_FIRST[provider]) :]
 
 
+def has_int8_instructions() -> bool:
+    """x86's VNNI or Arm's dot product. Without them int8 is slower, and on x86 it overflows."""
+    flags = Path("/proc/cpuinfo")
+    return flags.exists() and any(name in flags.read_text() for name in ("vnni", "asimddp"))
+
+
 def _tensorrt_version() -> int:
     for name in ("libnvinfer.so.10", "libnvinfer.so.8", "libnvinfer.so"):
         try:
@@ -38,18 +44,18 @@ def _tensorrt_version() -> int:
     return 0
 
 
-def engine_cache(model: bytes) -> Path:
-    """An engine is valid only for one model, onnxruntime, TensorRT and board."""
+def engine_cache(model: bytes, batch: int = 1) -> Path:
+    """An engine is valid only for one model, batch, onnxruntime, TensorRT and board."""
     board = Path("/proc/device-tree/model")
     setting = (onnxruntime.__version__, _tensorrt_version(), board.exists() and board.read_bytes())
-    key = hashlib.sha256(model + repr(setting).encode()).hexdigest()[:16]
+    key = hashlib.sha256(model + repr((*setting, batch)).encode()).hexdigest()[:16]
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pig_monitor" / key
 
 
-def provider_options(name: str, model: bytes) -> dict[str, Any]:
+def provider_options(name: str, model: bytes, batch: int = 1) -> dict[str, Any]:
     if name != TENSORRT:
         return {}
-    cache = engine_cache(model)
+    cache = engine_cache(model, batch)
     with contextlib.suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
     if not os.access(cache, os.W_OK):  # a read-only home: the engine is built at every start

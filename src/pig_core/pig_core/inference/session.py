@@ -9,13 +9,19 @@ import onnxruntime
 
 from pig_core.config.schema import Provider
 from pig_core.errors import InputError
-from pig_core.inference.providers import CPU, provider_names, provider_options
+from pig_core.inference.providers import (
+    CPU,
+    has_int8_instructions,
+    provider_names,
+    provider_options,
+)
 from pig_core.measures import count_scale
 
 # In its metadata, a model may name an earlier one whose counts its own continue.
 CONTINUES_KEY = "continues"
 # And the hash of its int8 copy, which lies beside it.
 INT8_KEY, INT8_SUFFIX = "int8", ".int8.onnx"
+BATCH_AXIS = "frames"  # the first axis of a model that can take several at once
 
 
 def model_hash(content: bytes) -> str:
@@ -23,16 +29,15 @@ def model_hash(content: bytes) -> str:
 
 
 def open_session(
-    model: bytes, provider: Provider = "cpu", threads: int = 1
+    model: bytes, provider: Provider = "cpu", threads: int = 1, batch: int = 1
 ) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Spinning threads hold every core at 100% while the barn is quiet.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # On an x86 CPU without VNNI, the quick int8 products overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_free_dimension_override_by_name(BATCH_AXIS, batch)  # TensorRT wants fixed shapes
     names = provider_names(provider)
-    wanted = [(name, provider_options(name, model)) for name in names]
+    wanted = [(name, provider_options(name, model, batch)) for name in names]
     session = onnxruntime.InferenceSession(model, options, providers=wanted)
     session.disable_fallback()  # or a failing GPU would silently fall back to the CPU
     if provider != "auto" and session.get_providers()[0] != names[0]:
@@ -50,17 +55,27 @@ def _int8_copy(path: Path, metadata: dict[str, str]) -> bytes | None:
 
 
 class OnnxSession:
-    """Any ONNX file with one input. On a CPU, its int8 copy runs in its place if it has one."""
+    """Any ONNX file with one input.
+
+    On a CPU, its int8 copy runs in its place if it has one. That takes bytes and not floats.
+    """
 
     def __init__(
-        self, path: Path, provider: Provider = "cpu", threads: int = 1, int8: bool = True
+        self,
+        path: Path,
+        provider: Provider = "cpu",
+        threads: int = 1,
+        int8: bool = True,
+        batch: int = 1,
     ) -> None:
         try:
             content = path.read_bytes()
-            self._session = open_session(content, provider, threads)
+            self._session = open_session(content, provider, threads, batch)
             self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
             self.provider: str = self._session.get_providers()[0]
-            copy = int8 and self.provider == CPU and _int8_copy(path, self.metadata)
+            may_use_int8 = int8 and batch == 1 and self.provider == CPU and has_int8_instructions()
+            self.input_shape: tuple[int, ...] = tuple(self._session.get_inputs()[0].shape)
+            copy = _int8_copy(path, self.metadata) if may_use_int8 else None
             self.is_int8 = bool(copy)
             if copy:
                 self._session = open_session(copy, "cpu", threads)
@@ -73,7 +88,6 @@ class OnnxSession:
         if predecessor := self.metadata.get(CONTINUES_KEY):
             self.name += f"~{count_scale(predecessor)}"
         self._input = self._session.get_inputs()[0]
-        self.input_shape: tuple[int, ...] = tuple(self._input.shape)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         if self._input.type == "tensor(float16)":
@@ -83,7 +97,8 @@ class OnnxSession:
 
     def warm_up(self) -> np.ndarray:
         """The first run is the slow one, and shows whether the model runs at all."""
+        shape, kind = (self._input.shape, np.uint8) if self.is_int8 else (self.input_shape, "f4")
         try:
-            return self(np.zeros(self.input_shape, np.float32))
+            return self(np.zeros(shape, kind))
         except Exception as error:
             raise InputError(f"{self.path}: the model does not run: {error}") from error

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from pig_core.inference.session import OnnxSession
+from pig_core.inference.session import BATCH_AXIS, OnnxSession
 
 
 def gflops(path: Path) -> float:
@@ -17,6 +17,7 @@ def gflops(path: Path) -> float:
     with tempfile.NamedTemporaryFile(suffix=".onnx") as folded:  # or a split hides the shapes
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.add_free_dimension_override_by_name(BATCH_AXIS, 1)
         options.optimized_model_filepath = folded.name
         onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         graph = onnx.shape_inference.infer_shapes(onnx.load(folded.name), data_prop=True).graph

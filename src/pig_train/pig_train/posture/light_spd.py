@@ -10,7 +10,7 @@ from pig_train.layers import ConvNorm, depthwise
 
 
 def _shuffle(left: Tensor, right: Tensor) -> Tensor:
-    if left.requires_grad:  # the same order, by a fast kernel that ONNX lacks
+    if not torch.jit.is_tracing():  # the same order, by a fast kernel that ONNX lacks
         return functional.channel_shuffle(torch.cat([left, right], 1), 2)
     batch, channels, height, width = left.shape
     return torch.stack([left, right], 2).reshape(batch, 2 * channels, height, width)

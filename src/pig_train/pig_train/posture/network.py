@@ -19,6 +19,7 @@ from pig_train.posture.light_spd import LightSpd
 
 STRIDES = (8, 16, 32)
 INPUT_SHAPE = (1, 3, 288, 480)
+MEAN, SPREAD = 0.45, 0.225  # of the photographs that the backbone learnt on
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class PostureNetwork(nn.Module):
     def features(self, images: Tensor) -> list[Tensor]:
         """The neck's maps, one for each stride."""
         # Normalise in one operator: each pass over the picture costs 2% of the network's time.
-        mean, variance = (images.new_tensor([value] * 3) for value in (0.45, 0.225**2))
+        mean, variance = (images.new_tensor([value] * 3) for value in (MEAN, SPREAD**2))
         normalised = functional.batch_norm(images, mean, variance, eps=1e-12)
         maps: list[Tensor] = self.neck(self.backbone(normalised))
         return maps
