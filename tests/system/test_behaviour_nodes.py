@@ -9,7 +9,7 @@ from sensor_msgs.msg import RelativeHumidity, Temperature
 from vision_msgs.msg import Detection2DArray
 
 from pig_core.measures import Tally
-from pig_core.media.decoding import video_frames
+from pig_core.media.video import video_frames
 from pig_core.ros import topics
 from pig_core.ros.measures import from_measure_messages
 from pig_core.ros.qos import LATCHED

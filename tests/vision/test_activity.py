@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pig_vision.activity import MotionDetector
+from pig_vision.activity import MotionDetector, SmallPicture
 from pig_vision.measures import measure_activity
 from pig_vision.picture_health import PictureHealth
 from pig_vision.simulated_pen import SimulatedPen
@@ -24,7 +24,9 @@ def grey(image):
 
 def activities(frames, fps=1, polygon=None):
     motion = MotionDetector()
-    masks = (motion.update(image, index / fps) for index, image in enumerate(frames))
+    masks = (
+        motion.update(SmallPicture.of(image), index / fps) for index, image in enumerate(frames)
+    )
     tallies = (measure_activity(mask, polygon) for mask in masks)
     return np.array([total if weight else np.nan for total, weight in tallies])
 

@@ -98,6 +98,30 @@ def test_thinning_gives_the_set_rate(fps, source_fps):
     ) == pytest.approx(20 * fps, abs=1)
 
 
+@pytest.mark.parametrize("fps", [0.1, 0.5, 1, 2])
+@pytest.mark.parametrize("group", [1, 2, 12, 25, 60])
+def test_key_frames_however_frequent_leave_the_rate_as_it_is(group, fps):
+    limiter, picked = RateLimiter(fps), 0
+    for index in range(30_000):
+        if index % group == 0:  # in MJPEG, every frame is one
+            limiter.drift_towards(index / 30)
+        picked += limiter.wants(index / 30)
+    assert picked == pytest.approx(1000 * fps, rel=0.02)
+
+
+@given(st.sampled_from([15, 23, 30, 45, 50]), st.integers(1, 14), st.sampled_from([14.98, 15]))
+def test_the_picks_drift_onto_key_frames_and_keep_their_rate(group, first_key, source_fps):
+    limiter, picked = RateLimiter(1), []
+    for index in range(3000):
+        if is_key := index % group == first_key:
+            limiter.drift_towards(index / source_fps)
+        if limiter.wants(index / source_fps):
+            picked.append(is_key)
+    assert len(picked) == pytest.approx(200, rel=0.015)
+    if group % 15 == 0:
+        assert sum(picked[-60:]) == 60 * 15 // group
+
+
 def test_black_frozen_and_smeared_pictures_are_told_from_sleeping_pigs():
     pen, health = SimulatedPen(), PictureHealth()
     assert {health.check(pen.draw(0)[0], time)[0] for time in range(0, 40, 5)} == {"ok"}

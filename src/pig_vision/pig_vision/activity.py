@@ -4,11 +4,14 @@ Frames are compared as small grey pictures, after taking out what the light alon
 """
 
 from collections import deque
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pig_vision.picture_health import grey_percentiles
 
 LAG_S = 2.0
 _LAG_TOLERANCE = 1 / 3  # some frame is then in reach at any rate from 0.4 a second
@@ -16,6 +19,7 @@ _COMPARE_EVERY_S = 0.18  # faster frames share a result, to save time
 _CLOCK_BAND = 0.12  # of the height
 _SIDE = 160
 _CHANGE = 0.1  # of the picture's contrast
+_SPECK = 4  # pixels, where a piglet has about a hundred
 _NOISE_SIGMAS = 4.0
 _MOST_NOISE = 1.5  # times _CHANGE; in more noise, movement would go unseen
 _LEAST_COLOUR = 1.5  # grey levels between the channels; infrared has none
@@ -25,6 +29,7 @@ _LIGHT_CELL, _LIGHT_CELLS = 8, 7  # light is even over 7 cells of 8 pixels
 class SmallPicture(NamedTuple):
     grey: np.ndarray  # float32
     level: float  # its median, and at least 1
+    contrast: float  # from its 3rd to its 97th percentile
     colour: float  # the mean difference between a pixel's channels, in grey levels
 
     @classmethod
@@ -36,15 +41,24 @@ class SmallPicture(NamedTuple):
             (2 * size[0], 2 * size[1]),
             interpolation=cv2.INTER_AREA,
         )
-        # The median wipes out thin strokes, such as a printed clock's.
-        grey = cv2.resize(cv2.medianBlur(double, 5), size, interpolation=cv2.INTER_AREA)
-        step = max(1, width // _SIDE)
-        patches = cv2.resize(image[::step, ::step], (16, 12), interpolation=cv2.INTER_AREA)
+        grey = cv2.resize(_without_thin_strokes(double), size, interpolation=cv2.INTER_AREA)
+        sampled = cv2.resize(image, (128, 96), interpolation=cv2.INTER_NEAREST)
+        blue, green, red = cv2.split(cv2.resize(sampled, (16, 12), interpolation=cv2.INTER_AREA))
+        colour = cv2.max(cv2.max(blue, green), red) - cv2.min(cv2.min(blue, green), red)
+        dark, level, bright = grey_percentiles(grey, (3, 50, 97))
         return cls(
             cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0),
-            max(1, float(np.median(grey[::2, ::2]))),
-            float(np.ptp(patches, axis=2).mean()),
+            max(1, level),
+            bright - dark,
+            cv2.mean(colour)[0],
         )
+
+
+def _without_thin_strokes(grey: np.ndarray) -> np.ndarray:
+    """A median filter. The wide one is slow, so it is kept for where clocks are printed."""
+    smooth, band = cv2.medianBlur(grey, 3), 1 + round(_CLOCK_BAND * len(grey))
+    smooth[:band], smooth[-band:] = cv2.medianBlur(grey[:band], 5), cv2.medianBlur(grey[-band:], 5)
+    return smooth
 
 
 def light_jumped(before: SmallPicture, after: SmallPicture, most_gain: float = 2) -> bool:
@@ -69,17 +83,29 @@ def changed_pixels(before: SmallPicture, after: SmallPicture) -> np.ndarray | No
     white = np.minimum(255, 255 * bands * gain + offset)
     difference = np.minimum(new, white) - np.minimum(gain * old + offset, white)
     difference -= _uneven_light(difference, new)
-    noise = 1.4826 * float(np.median(np.abs(difference[::2, ::2])))  # sigma from the MAD
-    dark, bright = np.percentile(new[::2, ::2], [3, 97])
-    least = _CHANGE * float(bright - dark)
+    noise = 1.4826 * float(_median(np.abs(difference[::2, ::2]).ravel()))  # sigma from the MAD
+    least = _CHANGE * after.contrast
     if _NOISE_SIGMAS * noise >= _MOST_NOISE * least:
         return None
     return _without_clock(np.abs(difference) > max(least, _NOISE_SIGMAS * noise))
 
 
+def is_unchanged(before: SmallPicture, after: SmallPicture) -> bool:
+    """A quick and strict test: unlike `changed_pixels`, it takes a change of light for a change."""
+    if light_jumped(before, after):
+        return False
+    changed = _without_clock(cv2.absdiff(before.grey, after.grey) > _CHANGE * after.contrast)
+    return np.count_nonzero(changed) <= _SPECK
+
+
 def _rolling_bands(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Each row's change of light: a flickering lamp and a rolling shutter draw bands."""
-    return np.asarray(np.median((new[:, ::2] + 1) / (old[:, ::2] + 1), axis=1, keepdims=True))
+    return _median((new[:, ::2] + 1) / (old[:, ::2] + 1))[:, None]
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. On so few values, np.median's checks take longer than a sort."""
+    return np.sort(values)[..., values.shape[-1] // 2]
 
 
 def _exposure_change(old: np.ndarray, new: np.ndarray) -> tuple[float, float]:
@@ -87,17 +113,29 @@ def _exposure_change(old: np.ndarray, new: np.ndarray) -> tuple[float, float]:
     gain, offset = 1.0, 0.0
     for _ in range(2):
         error = np.abs(new - gain * old - offset)
-        chosen = error <= 3 * np.median(error) + 1
-        gain = (float(new[chosen].std()) + 1) / (float(old[chosen].std()) + 1)
-        offset = float(new[chosen].mean() - gain * old[chosen].mean())
+        chosen = error <= 3 * _median(error) + 1
+        (old_mean, old_spread), (new_mean, new_spread) = (
+            map(np.ndarray.item, cv2.meanStdDev(one, mask=chosen.view(np.uint8)))
+            for one in (old, new)
+        )
+        gain = (new_spread + 1) / (old_spread + 1)
+        offset = new_mean - gain * old_mean
     return gain, offset
+
+
+@lru_cache(maxsize=16)
+def _neighbourhoods(height: int, width: int) -> np.ndarray:
+    """For each cell of a grid, the flat indices of those around it; the border repeats."""
+    padded = np.pad(np.arange(height * width).reshape(height, width), _LIGHT_CELLS // 2, "edge")
+    return sliding_window_view(padded, (_LIGHT_CELLS, _LIGHT_CELLS)).reshape(height, width, -1)
 
 
 def _uneven_light(difference: np.ndarray, picture: np.ndarray) -> np.ndarray:
     """What a cloud over one window adds to the difference."""
     level = picture + 8  # light multiplies; the constant keeps black pixels from dominating
     cells = (difference / level)[::_LIGHT_CELL, ::_LIGHT_CELL]
-    smooth = median_filter(cells, _LIGHT_CELLS, mode="nearest")
+    smooth = _median(cells.ravel()[_neighbourhoods(*cells.shape)])
+
     return np.asarray(level * cv2.resize(smooth, picture.shape[::-1]))
 
 
@@ -116,7 +154,7 @@ class MotionDetector:
         self._earlier: deque[tuple[float, SmallPicture]] = deque()
         self._moved: np.ndarray | None = None
 
-    def update(self, image: np.ndarray, time_s: float) -> np.ndarray | None:
+    def update(self, picture: SmallPicture, time_s: float) -> np.ndarray | None:
         """A small mask of what moved; None where that cannot be told."""
         earlier = self._earlier
         if earlier and time_s < earlier[-1][0]:
@@ -125,7 +163,7 @@ class MotionDetector:
             return self._moved
         while len(earlier) > 1 and time_s - earlier[1][0] >= LAG_S:
             earlier.popleft()
-        picture, self._moved = SmallPicture.of(image), None
+        self._moved = None
         if earlier and time_s - earlier[0][0] >= LAG_S - _COMPARE_EVERY_S / 2:
             then_s, then = min(earlier, key=lambda one: abs(time_s - one[0] - LAG_S))
             if abs(time_s - then_s - LAG_S) <= _LAG_TOLERANCE * LAG_S:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,15 +34,10 @@ class Detections:
         return len(self.boxes)
 
     def __getitem__(self, chosen: np.ndarray) -> Detections:
-        return replace(
-            self,
-            boxes=self.boxes[chosen],
-            scores=self.scores[chosen],
-            posture_scores=self.posture_scores[chosen],
-            track_ids=self.track_ids[chosen],
-        )
+        columns = (self.boxes, self.scores, self.posture_scores, self.track_ids)
+        return Detections(self.classes, *(column[chosen] for column in columns))
 
-    @property
+    @cached_property
     def postures(self) -> list[str]:
         """Each pig's posture. Lying or upright is decided first, from the summed scores."""
         return [self.classes[index] for index in self._posture_indices()]

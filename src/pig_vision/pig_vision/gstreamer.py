@@ -8,12 +8,20 @@ import numpy as np
 from pig_core.errors import InputError
 
 
+def has_gstreamer() -> bool:
+    return cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)
+
+
+def can_time_out() -> bool:
+    """Before 4.7, OpenCV's GStreamer backend refuses to open when it is given a timeout."""
+    return (cv2.getVersionMajor(), cv2.getVersionMinor()) >= (4, 7)
+
+
 def pipeline_images(pipeline: str) -> Iterator[np.ndarray]:
-    if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
+    if not has_gstreamer():
         raise InputError("this OpenCV has no GStreamer; use the system's python3-opencv")
     timeouts = []
-    # Before 4.7, the GStreamer backend refuses to open when it is given a timeout.
-    if (cv2.getVersionMajor(), cv2.getVersionMinor()) >= (4, 7):
+    if can_time_out():
         timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 10_000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
     capture = cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER, timeouts)
     try:

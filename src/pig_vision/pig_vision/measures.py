@@ -60,6 +60,8 @@ def measure_activity(moved: np.ndarray | None, polygon: Polygon | None) -> Tally
 
 def measure_zones(pigs: Detections, zones: Zones, size: Sequence[int]) -> dict[str, Tally]:
     """The upright pigs at each zone that is drawn. `size` is the picture's width and height."""
+    if not (zones.feeder or zones.drinker or zones.lying_area):
+        return {}
     lies, measures = _lies(pigs), {}
     centres, sides = geometry.centres(pigs.boxes) / size, geometry.sizes(pigs.boxes)
     # A box does not say which end is the head, so either end counts.

@@ -34,10 +34,18 @@ class _Stillness:
         return time_s - self._changed_s >= self._after_s
 
 
+def grey_percentiles(grey: np.ndarray, percents: tuple[int, ...]) -> list[int]:
+    """Of a picture of bytes. Its histogram gives them several times faster than np.percentile."""
+    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum()
+    return list(map(int, counts.searchsorted([grey.size * one / 100 for one in percents])))
+
+
 def _is_dark(grey: np.ndarray) -> bool:
     """Judged on block means, since a camera turns up its gain and noise passes for contrast."""
-    dark, bright = np.percentile(cv2.blur(grey, (8, 8))[::8, ::8], [3, 97])
-    return bool(bright - dark < _DARK_CONTRAST and bright < _DARK_BRIGHTEST)
+    if cv2.mean(grey)[0] > _DARK_BRIGHTEST + 0.03 * 255:  # too many blocks must then be bright
+        return False
+    dark, bright = grey_percentiles(cv2.blur(grey, (8, 8))[::8, ::8], (3, 97))
+    return bright - dark < _DARK_CONTRAST and bright < _DARK_BRIGHTEST
 
 
 class PictureHealth:
@@ -51,7 +59,7 @@ class PictureHealth:
         grey = np.ascontiguousarray(image[::step, ::step, 1])
         frozen = True in [stillness.holds(grey, time_s) for stillness in self._stillness]
         # Percentiles, so that a clock printed on a dead picture does not count as a view.
-        dark, bright = np.percentile(grey[::4, ::4], [3, 97])
+        dark, bright = grey_percentiles(grey[::4, ::4], (3, 97))
         # A living sensor shows its noise in the dark. A dead one gives a single grey level.
         if bright > dark and _is_dark(grey):
             return Picture(PictureState.DARK, 0.0)
@@ -59,4 +67,4 @@ class PictureHealth:
             return Picture(PictureState.BLACK, 0.0)
         detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
         state = PictureState.FROZEN if frozen else PictureState.OK
-        return Picture(state, float(detail / (bright - dark)))
+        return Picture(state, detail / (bright - dark))

@@ -13,13 +13,13 @@ def thumbnail(image: np.ndarray, box: np.ndarray) -> np.ndarray:
     That takes out brightness and contrast, so a change of exposure is not taken for movement.
     """
     height, width = image.shape[:2]
-    x1, y1, x2, y2 = np.clip(box, 0, (width - 1, height - 1) * 2).astype(int).tolist()
-    # Skip rows and columns of a large box, to save time.
-    step = max(1, min(x2 - x1, y2 - y1) // (3 * _SIDE))
-    patch = image[y1 : y2 + 1 : step, x1 : x2 + 1 : step, 1]
-    small = cv2.resize(patch, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).ravel()
-    centred = small.astype(np.float32) - np.float32(small.mean())
-    return np.asarray(centred / max(float(np.linalg.norm(centred)), 1e-6))
+    x1, x2 = (min(max(int(x), 0), width - 1) for x in box[::2].tolist())
+    y1, y2 = (min(max(int(y), 0), height - 1) for y in box[1::2].tolist())
+    # Averaging over areas is quick only for a whole factor.
+    patch = cv2.resize(image[y1 : y2 + 1, x1 : x2 + 1], (2 * _SIDE, 2 * _SIDE))
+    green = cv2.resize(cv2.extractChannel(patch, 1), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    mean, spread = map(np.ndarray.item, cv2.meanStdDev(green))
+    return (green.ravel().astype(np.float32) - mean) / max(_SIDE * spread, 1e-6)
 
 
 def likeness(one: np.ndarray, other: np.ndarray) -> float:

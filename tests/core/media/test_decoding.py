@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from pig_core.errors import InputError
-from pig_core.media.decoding import audio_blocks, open_media, shown_size, to_bgr, video_frames
+from pig_core.media.decoding import audio_blocks, open_media
 from pig_core.media.images import read_image, write_image
+from pig_core.media.video import shown_size, to_bgr, video_frames
 from pig_vision.simulated_pen import SimulatedPen
 from support.samples import room_audio, room_wav
 from support.tools import ffmpeg

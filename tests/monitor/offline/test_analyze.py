@@ -16,8 +16,8 @@ from pig_core.errors import InputError
 from pig_core.inference.installed import install
 from pig_core.inference.model import METADATA_KEY
 from pig_core.inference.session import OnnxSession
-from pig_core.media.decoding import shown_size, video_frames
 from pig_core.media.images import read_image, write_image
+from pig_core.media.video import shown_size, video_frames
 from pig_monitor.bench.inputs import camera_stream
 from pig_monitor.offline.analyze import Analyzer
 from pig_vision.simulated_pen import SimulatedPen

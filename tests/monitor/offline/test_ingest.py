@@ -142,7 +142,7 @@ def test_a_live_barn_that_starts_on_recordings_has_learnt_from_them(tmp_path, mo
     track = Track("mic", "sound", str(room_wav(tmp_path / "a.wav")), MONDAY, NOW - MONDAY)
     rows = [TimedRow(row.minute, row) for row in sound_rows(MONDAY, NOW).sound_minutes]
     nine_days = (results for results in [[Measured(track, NOW, rows)]])
-    monkeypatch.setattr(ingest, "measure_in_parallel", lambda *_: nine_days)
+    monkeypatch.setattr(ingest, "in_parallel", lambda *_: nine_days)
     with ingest.store_for_recordings(tmp_path / "data") as store:
         ingest.Ingest(store, barn(cameras={}), print, pytest.fail).run([track], 1, print)
     states = []

@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -196,6 +197,9 @@ class Models(Section):
     posture: Path | None = Field(None, description="A pig detector in place of the shipped one.")
     provider: Provider = Field("auto", description="auto takes TensorRT, then CUDA, then the CPU.")
     threads: int = Field(1, ge=1, le=64, description="CPU threads of the posture model.")
+    batch: int | None = Field(
+        None, ge=1, le=16, description="Frames in one run of it; else by the cameras, on a GPU."
+    )
 
 
 class Alerts(Section):
@@ -330,9 +334,20 @@ class Barn(Section):
         kinds = {sensor.kind for sensor in self.sensors.values()}
         return self.replay or bool(kinds & {SourceKind.FILE, SourceKind.SIMULATED})
 
-    @property
+    @cached_property
     def pens(self) -> dict[str, Pen]:
         return {name: pen for room in self.rooms.values() for name, pen in room.pens.items()}
+
+    @cached_property
+    def _room_by_pen(self) -> dict[str, str]:
+        return {pen: name for name, room in self.rooms.items() for pen in room.pens}
+
+    @cached_property
+    def _pens_by_camera(self) -> dict[str | None, dict[str, Pen]]:
+        by_camera: dict[str | None, dict[str, Pen]] = {}
+        for name, pen in self.pens.items():
+            by_camera.setdefault(pen.camera, {})[name] = pen
+        return by_camera
 
     @property
     def visited_pens(self) -> dict[str, Pen]:
@@ -366,7 +381,7 @@ class Barn(Section):
         return {place: self.name_of(place) for place in (*self.rooms, *self.pens, *self.sensors)}
 
     def room_of(self, pen: str) -> str:
-        return next(name for name, room in self.rooms.items() if pen in room.pens)
+        return self._room_by_pen[pen]
 
     def room_of_sensor(self, sensor: str) -> str:
         """Empty for a camera that has no pen yet."""
@@ -375,7 +390,7 @@ class Barn(Section):
         return next(map(self.room_of, self.pens_seen_by(sensor)), "")
 
     def pens_seen_by(self, camera: str) -> dict[str, Pen]:
-        return {name: pen for name, pen in self.pens.items() if pen.camera == camera}
+        return dict(self._pens_by_camera.get(camera, {}))
 
     def microphones_in(self, room: str) -> list[str]:
         return [name for name, microphone in self.microphones.items() if microphone.room == room]
@@ -427,6 +442,8 @@ class Barn(Section):
             for name, pen in room.pens.items():
                 if pen.camera in shared and pen.polygon is None:
                     room.pens[name] = pen.model_copy(update={"camera": None, "zones": Zones()})
+        for cached in ("pens", "_pens_by_camera"):
+            self.__dict__.pop(cached, None)
 
 
 def _bare_topic(topic: str) -> str:

@@ -1,9 +1,9 @@
-"""Decoding sound and video from files, network streams and V4L2 cameras."""
+"""Opening files, network streams and V4L2 cameras, and decoding their sound."""
 
 import errno
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,6 @@ from pig_core.config.sources import is_url, with_escaped_login, without_secrets
 from pig_core.errors import InputError
 from pig_core.media.channels import Downmixer
 from pig_core.media.completeness import ends_early, has_unread_samples, wav_length
-from pig_core.media.images import MAX_FRAME_PIXELS, check_size, square_pixel_size
 from pig_core.media.timing import continuous
 
 _NETWORK_TIMEOUT_S = 5.0
@@ -28,12 +27,6 @@ class AudioBlock(NamedTuple):
     samples: np.ndarray  # mono
     rate: int
     lost_s: float = 0.0  # the gap just before it
-
-
-class VideoFrame(NamedTuple):
-    decoded: av.VideoFrame
-    pixel_aspect: float  # a stored pixel's width over its height
-    is_mirrored: bool = False  # to be turned over, top to bottom, before it is rotated
 
 
 def _open_stream(url: str) -> InputContainer:
@@ -98,46 +91,68 @@ def to_channels(frame: av.AudioFrame) -> np.ndarray:
     return scaled - np.float32(1) if samples.dtype.kind == "u" else scaled
 
 
-def _timed_frames(container: InputContainer, stream: Any) -> Iterator[tuple[float, Any]]:
-    """Each frame with its time. A cut or damaged file raises once the rest is delivered."""
-    torn, damaged, duration_s, read_bytes = False, 0, 0.0, 0
+class StreamReader:
+    """One stream's frames with their times, and an account of what was cut or damaged."""
 
-    def decoded() -> Iterator[tuple[float | None, float, Any]]:
-        nonlocal torn, damaged, duration_s, read_bytes
-        for packet in container.demux(stream):
-            torn = packet.is_corrupt if packet.size else torn
-            read_bytes += packet.size
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError:
-                damaged += 1
-                continue
-            for frame in frames:
-                if stream.type == "audio":
-                    duration_s = frame.samples / frame.sample_rate
-                else:
-                    duration_s = 1 / float(stream.guessed_rate or 25)
-                yield None if frame.pts is None else frame.time, duration_s, frame
+    def __init__(self, container: InputContainer, stream: Any) -> None:
+        self._container, self._stream = container, stream
+        self._is_torn, self._damaged, self._read_bytes, self._duration_s = False, 0, 0, 0.0
 
-    time_s = 0.0
-    for time_s, frame in continuous(decoded()):
-        yield time_s, frame
-    if not (path := Path(container.name)).is_file():
-        return
-    found_s, wav = time_s + duration_s, wav_length(path)
-    if wav == "overstated" or (wav is None and (torn or ends_early(path, found_s))):
-        raise InputError(f"{path}: is cut short, after {found_s:.1f} s")
-    is_plain_sound = len(container.streams) == 1 and stream.codec_context.name.startswith("pcm_")
-    if wav is None and is_plain_sound and has_unread_samples(path, read_bytes):
-        raise InputError(f"{path}: holds more sound, but its header states only {found_s:.1f} s")
-    if damaged:
-        raise InputError(f"{path}: is damaged; unreadable packets skipped: {damaged}")
+    def decode(self, packet: av.Packet) -> list[Any]:
+        try:
+            return list(packet.decode())
+        except av.InvalidDataError:
+            self._damaged += 1
+            return []
+
+    def timed(self, unpack: Callable[[av.Packet], Iterable[Any]]) -> Iterator[tuple[float, Any]]:
+        """What `unpack` makes of each packet, with seconds since the first; `decode` will do.
+
+        A cut or damaged file raises once the rest is delivered.
+        """
+        time_s = 0.0
+        for time_s, frame in continuous(self._stamped(unpack)):
+            yield time_s, frame
+        if (path := Path(self._container.name)).is_file():
+            self._check_whole(path, time_s + self._duration_s)
+
+    def _stamped(
+        self, unpack: Callable[[av.Packet], Iterable[Any]]
+    ) -> Iterator[tuple[float | None, float, Any]]:
+        stream, is_sound = self._stream, self._stream.type == "audio"
+        if not is_sound:
+            self._duration_s = 1 / float(stream.guessed_rate or 25)
+        for packet in self._container.demux(stream):
+            self._is_torn = packet.is_corrupt if packet.size else self._is_torn
+            self._read_bytes += packet.size
+            for frame in unpack(packet):
+                if is_sound:
+                    self._duration_s = frame.samples / frame.sample_rate
+                yield frame.time, self._duration_s, frame
+
+    def _check_whole(self, path: Path, found_s: float) -> None:
+        wav = wav_length(path)
+        if wav == "overstated" or (wav is None and (self._is_torn or ends_early(path, found_s))):
+            raise InputError(f"{path}: is cut short, after {found_s:.1f} s")
+        is_pcm = self._stream.codec_context.name.startswith("pcm_")
+        is_plain_sound = is_pcm and len(self._container.streams) == 1
+        if wav is None and is_plain_sound and has_unread_samples(path, self._read_bytes):
+            raise InputError(
+                f"{path}: holds more sound, but its header states only {found_s:.1f} s"
+            )
+        if self._damaged:
+            raise InputError(f"{path}: is damaged; unreadable packets skipped: {self._damaged}")
+
+
+def _sound_frames(container: InputContainer) -> Iterator[tuple[float, av.AudioFrame]]:
+    reader = StreamReader(container, container.streams.audio[0])
+    return reader.timed(reader.decode)
 
 
 def _preview_channels(path: Path, downmixer: Downmixer) -> None:
     """Let the downmixer judge a file's channels first, so that this costs no sound."""
     with suppress(InputError), open_media(path) as container:  # the real pass reports errors
-        for time_s, frame in _timed_frames(container, container.streams.audio[0]):
+        for time_s, frame in _sound_frames(container):
             if time_s > _PREVIEW_S:
                 break
             if frame.samples:
@@ -155,7 +170,7 @@ def audio_blocks(source: str | Path, channel: int | None = None) -> Iterator[Aud
             raise InputError(f"{name}: its sound is of an unknown kind")
         if stream.channels > 1 and not channel and os.path.isfile(source):
             _preview_channels(Path(source), downmixer)
-        for time_s, frame in _timed_frames(container, stream):
+        for time_s, frame in _sound_frames(container):
             if not frame.samples:
                 continue
             lost_s = time_s - due_s if time_s - due_s > _TIMESTAMP_JITTER_S else 0.0
@@ -165,60 +180,3 @@ def audio_blocks(source: str | Path, channel: int | None = None) -> Iterator[Aud
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
             yield AudioBlock(samples, frame.sample_rate, lost_s)
-
-
-def video_frames(
-    source: str | Path, pixel_aspect: float | None = None
-) -> Iterator[tuple[float, VideoFrame]]:
-    """Seconds from the first frame, and each frame. Convert only those you use: see `to_bgr`.
-
-    `pixel_aspect` takes the place of the one that the video states.
-    """
-    name = without_secrets(str(source))
-    with open_media(source) as container:
-        if not container.streams.video:
-            raise InputError(f"{name}: has no video")
-        stream = container.streams.video[0]
-        if stream.codec_context is None:
-            raise InputError(f"{name}: its video is of an unknown kind")
-        first_size = (stream.width or 1, stream.height or 1)
-        check_size(*first_size, name, MAX_FRAME_PIXELS)
-        stream.thread_count = 1
-        is_mirrored = None
-        for time_s, frame in _timed_frames(container, stream):
-            if is_mirrored is None:
-                is_mirrored = _is_mirrored(frame)
-            # The container's tag comes first, but holds only for the size that it was given for.
-            stated = stream.codec_context.sample_aspect_ratio
-            if (frame.width, frame.height) == first_size:
-                stated = stream.sample_aspect_ratio or stated
-            yield time_s, VideoFrame(frame, pixel_aspect or float(stated or 1), is_mirrored)
-
-
-def _is_mirrored(frame: av.VideoFrame) -> bool:
-    """Whether its display matrix has a negative determinant, as a phone's front camera gives it."""
-    with suppress(ValueError):  # PyAV's answer to a kind of side data that it does not know
-        if (data := frame.side_data.get("DISPLAYMATRIX")) is not None:
-            matrix = np.frombuffer(bytes(data), np.int32).reshape(3, 3)
-            return bool(np.linalg.det(matrix[:2, :2]) < 0)
-    return False
-
-
-def _quarter_turns(frame: VideoFrame) -> int:
-    return round(frame.decoded.rotation / 90)
-
-
-def shown_size(frame: VideoFrame) -> tuple[int, int]:
-    """Width and height as a player would show it: upright, with square pixels."""
-    width, height = square_pixel_size(frame.decoded.width, frame.decoded.height, frame.pixel_aspect)
-    return (height, width) if _quarter_turns(frame) % 2 else (width, height)
-
-
-def to_bgr(frame: VideoFrame, longest_side: int | None = None) -> np.ndarray:
-    """The frame as a player would show it, scaled down to `longest_side` if it is larger."""
-    size = square_pixel_size(frame.decoded.width, frame.decoded.height, frame.pixel_aspect)
-    scale = min(1, longest_side / max(size)) if longest_side else 1
-    width, height = (max(1, round(side * scale)) for side in size)
-    image = frame.decoded.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray()
-    unmirrored = np.flipud(image) if frame.is_mirrored else image
-    return np.ascontiguousarray(np.rot90(unmirrored, _quarter_turns(frame)))

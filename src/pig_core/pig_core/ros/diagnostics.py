@@ -29,6 +29,10 @@ class Meter:
     def timing(self) -> Iterator[None]:
         began = time.monotonic()
         yield
+        self.took(began)
+
+    def took(self, began: float) -> None:
+        """Count something that began at that monotonic time, and has just ended."""
         self.tick()
         self._latency_s += (self._times[-1] - began - self._latency_s) / min(self.count, 10)
 

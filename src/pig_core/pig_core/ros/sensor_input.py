@@ -6,7 +6,6 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from pig_core.errors import InputError
 from pig_core.media.reconnecting import describe
 from pig_core.media.timing import StampCorrector
 from pig_core.ros.diagnostics import Meter, as_caution, staleness
@@ -33,19 +32,25 @@ class SensorInput:
     ) -> None:
         """The first topic is taken to be the one with the data."""
 
-        def guarded(message: Any) -> None:
+        self._subscriptions.append((kind, topic, qos))
+        self._node.listen(kind, topic, self.guarded(callback), qos)
+
+    def guarded(self, callback: Callable[[Any], None]) -> Callable[[Any], None]:
+        """The callback, with whatever it raises noted as this sensor's fault and not raised."""
+
+        def call(argument: Any) -> None:
             try:
-                callback(message)
+                callback(argument)
             except Exception as error:
                 # A model's input has a fixed shape, so its failure is the machine's and not the
                 # sensor's. The node then ends, and its restart may bring the GPU back.
                 if type(error).__module__.startswith("onnxruntime"):
                     raise
-                self._refusal = (self.meter.count, describe(error))
-                raise InputError(describe(error)) from error
+                self._refusal = (self.meter.count, why := describe(error))
+                topic = self._subscriptions[0][1]
+                self._node.warn_throttled(topic, f"dropped a message on {topic}: {why}")
 
-        self._subscriptions.append((kind, topic, qos))
-        self._node.listen(kind, topic, guarded, qos)
+        return call
 
     def time_of(self, stamp_s: float, arrival_s: float, duration_s: float = 0.0) -> float:
         # On simulated time the clock reads 0 until the first /clock message.

@@ -1,11 +1,11 @@
 """`pig-monitor analyze`. The heavy imports wait until it runs, so that `--help` is quick."""
 
-import json
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
@@ -91,7 +91,7 @@ def analyze(
     ] = None,
     jobs: Annotated[
         int | None,
-        Option(min=1, help="Files to work on at once; else one a core.", rich_help_panel=_STORE),
+        Option(min=1, help="Files to work on at once; else one a core."),
     ] = None,
 ) -> None:
     """Find the coughs, screams and postures in files. Needs no ROS."""
@@ -104,18 +104,18 @@ def analyze(
 
     cv2.setNumThreads(0)
     store_folder = None if jsonl or annotate else data_dir
-    if not store_folder and (timezone or sensor or start or interval or jobs):
+    if not store_folder and (timezone or sensor or start or interval):
         raise InputError(
-            "--timezone, --sensor, --start, --interval and --jobs are for a store: "
+            "--timezone, --sensor, --start and --interval are for a store: "
             "give --data-dir, and neither --jsonl nor --annotate"
         )
     if not (files := list(find_inputs(paths, _tell))):
         raise InputError(f"{', '.join(paths)}: holds no file to analyse")
     resolver = ModelResolver.from_options(config, data_dir)
     models = models_in_use(resolver, sound=sound_model, posture=posture_model)
-    analyzer = Analyzer(fps or DEFAULT_FPS, models, channel, pixel_aspect)
-    analyzer.load_own_models()
+    make_analyzer = partial(Analyzer, fps or DEFAULT_FPS, models, channel, pixel_aspect)
     if store_folder:
+        make_analyzer().load_own_models()
         barn = _barn_of(store_folder, config, timezone).model_copy(update={"models": models})
         barn = with_options(barn, fps, channel, pixel_aspect)
         zone = _zone(timezone or barn.timezone)
@@ -125,7 +125,7 @@ def analyze(
     else:
         if data_dir:
             _tell(f"{data_dir}: only its models are used; nothing is stored")
-        failures = _print_results(analyzer, files, jsonl, annotate)
+        failures = _print_results(make_analyzer, files, jsonl, annotate, jobs)
     if failures:
         raise typer.Exit(1)
 
@@ -226,30 +226,24 @@ def _progress_bar(total: float, title: str = "analysing") -> Iterator[Callable[[
 
 
 def _print_results(
-    analyzer: "Analyzer", files: list["InputFile"], jsonl: bool, annotate: Path | None
+    make_analyzer: Callable[[], "Analyzer"],
+    files: list["InputFile"],
+    jsonl: bool,
+    annotate: Path | None,
+    jobs: int | None,
 ) -> int:
     """Returns how many files failed."""
-    from pig_monitor.offline.outputs import Summary, annotation_paths
+    from pig_monitor.offline.listing import Task, list_files
+    from pig_monitor.offline.outputs import annotation_paths
 
     outputs = annotation_paths(files, annotate) if annotate else [None] * len(files)
+    tasks = [Task(file.name, output, jsonl) for file, output in zip(files, outputs, strict=True)]
     failures = 0
     with _progress_bar(len(files)) as show:
-        for index, (file, output) in enumerate(zip(files, outputs, strict=True)):
-
-            def advance(done_s: float, whole_s: float, index: int = index) -> None:
-                show(index + min(1, done_s / (whole_s or 1)))
-
-            analyzer.on_progress, summary = advance, Summary(analyzer)
-            show(index)
-            try:
-                for record in analyzer.analyze(file.name, output):
-                    summary.add(record)
-                    if jsonl:
-                        print(json.dumps(record))
-            except InputError as error:
+        for line in list_files(make_analyzer, tasks, jobs, show):
+            if isinstance(line, InputError):
                 failures += 1
-                _tell(f"error: {error}")
-            if not jsonl:
-                for line in summary.lines():
-                    _print(f"{file.name}: {line}")
+                _tell(f"error: {line}")
+            else:
+                _print(line)
     return failures

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,18 +15,21 @@ from pig_core.config.schema import Models
 from pig_core.errors import InputError
 from pig_core.inference.model import Model
 from pig_core.inference.resolver import ModelResolver
-from pig_core.media.decoding import VideoFrame, audio_blocks, shown_size, to_bgr, video_frames
+from pig_core.media.decoding import audio_blocks
 from pig_core.media.encoding import VideoWriter
 from pig_core.media.images import read_image, stated_pixel_aspect, with_square_pixels, write_image
+from pig_core.media.video import VideoFrame, pending_frames, shown_size, to_bgr, video_frames
 from pig_monitor.offline.bags import BagTopic
 from pig_monitor.offline.inputs import probe
 from pig_monitor.offline.sound_labels import write_sound_labels
 from pig_vision.detections import Detections
 from pig_vision.detector import Detector
 from pig_vision.drawing import annotate
+from pig_vision.key_frames import KeyFrameRepeater
 from pig_vision.pipeline import CameraPipeline
 from pig_vision.rate_limiter import RateLimiter
 
+Item = TypeVar("Item")
 Record = dict[str, Any]
 _ANALYSED_SIDE = 640  # as a live camera's default
 _WHOLE_PICTURE: Mapping[str, None] = {"": None}
@@ -85,7 +88,8 @@ class Analyzer:
 
     def analyze(self, name: str, annotated: Path | None = None) -> Iterator[Record]:
         """A record for each frame and sound. A cut file gives what it holds, then InputError."""
-        self.listened_s, contents = 0.0, probe(name)
+        self.listened_s = 0.0  # first, or a refused file would show the time of the one before
+        contents = probe(name)
         if contents.is_picture:
             yield self._picture_record(name, annotated)
             return
@@ -129,18 +133,32 @@ class Analyzer:
         self, path: Path, fps: float, pixel_aspect: float | None
     ) -> Iterator[tuple[float, VideoFrame, np.ndarray]]:
         """`fps` frames a second: the time of each, itself, and its picture for the detector."""
-        limiter, found_any = RateLimiter(fps), False
-        side = max(_ANALYSED_SIDE, *self.detector.model.input_shape)
-        topic = BagTopic.at(path)
-        frames = (
-            topic.video_frames(fps, pixel_aspect) if topic else video_frames(path, pixel_aspect)
-        )
-        for time_s, frame in frames:
+        if topic := BagTopic.at(path):
+            frames = topic.video_frames(fps, pixel_aspect)
+        else:
+            frames = video_frames(path, pixel_aspect, RateLimiter(fps).wants)
+        for time_s, frame in _not_empty(frames, path):
+            yield time_s, frame, to_bgr(frame, self._side)
+
+    def pictures(
+        self, path: Path, fps: float, pixel_aspect: float | None
+    ) -> Iterator[tuple[float, np.ndarray]]:
+        """As `frames`, but of a resting pen it decodes only the key frames."""
+        if BagTopic.at(path):
+            yield from (
+                (time_s, image) for time_s, _, image in self.frames(path, fps, pixel_aspect)
+            )
+            return
+        limiter, repeater = RateLimiter(fps), KeyFrameRepeater(fps)
+        for time_s, pending in _not_empty(pending_frames(path, pixel_aspect), path):
             if limiter.wants(time_s):
-                found_any = True
-                yield time_s, frame, to_bgr(frame, side)
-        if not found_any:
-            raise InputError(f"{path}: holds no picture")
+                decode = partial(pending.to_bgr, self._side)
+                if (image := repeater.picture(time_s, pending.is_key, decode)) is not None:
+                    yield time_s, image
+
+    @property
+    def _side(self) -> int:
+        return max(_ANALYSED_SIDE, *self.detector.model.input_shape)
 
     def _sound_records(self, name: str, whole_s: float, annotated: Path | None) -> Iterator[Record]:
         to_write = []
@@ -176,6 +194,13 @@ class Analyzer:
                     writer.add(annotate(to_bgr(frame), pigs), time_s)
                 yield _frame_record(name, time_s, size, pigs, result.pens[""].activity)
                 self.on_progress(time_s, whole_s)
+
+
+def _not_empty(frames: Iterator[Item], path: Path) -> Iterator[Item]:
+    if (first := next(frames, None)) is None:
+        raise InputError(f"{path}: holds no picture")
+    yield first
+    yield from frames
 
 
 def _sound_record(name: str, sound: Sound, channel: int | None) -> Record:

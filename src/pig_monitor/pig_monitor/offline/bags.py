@@ -18,9 +18,10 @@ import av
 from pig_audio.block_decoder import AudioFormat, BlockDecoder
 from pig_core.config.sources import SIMULATED_FRAME
 from pig_core.errors import InputError
-from pig_core.media.decoding import AudioBlock, VideoFrame
+from pig_core.media.decoding import AudioBlock
 from pig_core.media.images import decode_image
 from pig_core.media.timing import StampCorrector
+from pig_core.media.video import VideoFrame
 from pig_vision.encodings import raw_to_bgr
 from pig_vision.rate_limiter import RateLimiter
 

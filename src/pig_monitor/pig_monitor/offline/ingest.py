@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from pig_core.files import make_private_folder
 from pig_monitor.clock import MINUTE, minute_start
 from pig_monitor.offline.bags import BagTopic
 from pig_monitor.offline.coverage import Coverage
-from pig_monitor.offline.measuring import PICTURE_S, Measured
+from pig_monitor.offline.measuring import PICTURE_S, Measured, Measurer
 from pig_monitor.offline.placing import Track
-from pig_monitor.offline.workers import measure_in_parallel
+from pig_monitor.offline.workers import in_parallel
 from pig_monitor.store.buffered import check_folder, lock_folder
 from pig_monitor.store.database import FILE_NAME, Store
 from pig_monitor.store.description import Description
@@ -70,8 +71,12 @@ class Ingest:
         if skipped := len(allowed) - len(due):
             self._tell(f"already in the store, so left out: {skipped} of {len(tracks)} recordings")
         total = sum(track.duration_s or 1 for track in due)
-        measured = measure_in_parallel(
-            self._barn, _jobs(due), processes, lambda done: on_progress(done / total)
+        measured = in_parallel(
+            partial(Measurer, self._barn),
+            _jobs(due),
+            lambda job: job[0].file,
+            processes,
+            lambda done: on_progress(done / total),
         )
         with closing(measured):
             for results in measured:

@@ -46,7 +46,7 @@ class Measurer:
         self._barn, self._on_progress = barn, on_progress
         self._analyzer = Analyzer(1, barn.models)
 
-    def measure(self, tracks: Sequence[Track]) -> list[Measured]:
+    def __call__(self, tracks: Sequence[Track]) -> list[Measured]:
         """Of one sensor: a sound, a video, or the pictures of a time-lapse in their order."""
         results, pipeline = [Measured(track, track.start) for track in tracks], None
         for result in results:
@@ -111,8 +111,8 @@ class Measurer:
         if track.kind == "picture":
             images, step_s = [(0, read_picture(path, camera.pixel_aspect))], 1.0
         else:
-            frames = self._analyzer.frames(path, camera.fps, camera.pixel_aspect)
-            images, step_s = ((time_s, image) for time_s, _, image in frames), 1 / camera.fps
+            images = self._analyzer.pictures(path, camera.fps, camera.pixel_aspect)
+            step_s = 1 / camera.fps
         latest: dict[str, int] = {}
         for time_s, image in images:
             time = track.start + time_s

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from pig_core.labels import LYING, is_lying
-from pig_core.media.decoding import to_bgr, video_frames
+from pig_core.media.video import to_bgr, video_frames
 from pig_train.baselines import costs
 from pig_train.posture import metrics
 from pig_train.posture.copy_paste import blend, feathered

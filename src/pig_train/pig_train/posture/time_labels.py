@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from pig_core.errors import InputError
-from pig_core.media.decoding import to_bgr, video_frames
 from pig_core.media.images import write_image
+from pig_core.media.video import to_bgr, video_frames
 from pig_train.posture.data import Frame
 from pig_vision.detector import Detector
 from pig_vision.stillness import SAME_PIXELS, likeness, thumbnail

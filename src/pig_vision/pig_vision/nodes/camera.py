@@ -15,6 +15,8 @@ from pig_vision.nodes.messages import to_image_message
 class CameraNode(SourceNode):
     """Publishes every camera, scaled down and thinned to its rate."""
 
+    sends_pictures = True
+
     def __init__(self, barn: Barn) -> None:
         cv2.setNumThreads(0)
         super().__init__("camera", barn)
@@ -23,7 +25,7 @@ class CameraNode(SourceNode):
         return self.barn.cameras
 
     def open_sensor(self, name: str) -> Reading:
-        publisher = self.create_publisher(Image, topics.image_raw(name), NEWEST)
+        publisher = self.advertise(Image, topics.image_raw(name), NEWEST)
         camera, seed = self.sensors()[name], list(self.sensors()).index(name)
 
         def read(reader: ReconnectingReader, meter: Meter) -> None:
@@ -32,6 +34,7 @@ class CameraNode(SourceNode):
                     meter.dropped += 1
                     continue
                 publisher.publish(to_image_message(image, self.raw_header(stamp_s, name)))
+                del image  # or each camera holds one while it waits for the next
                 meter.tick()
                 reader.delivered()
 

@@ -1,6 +1,7 @@
 """One camera's subscription, pipeline and publishers within the posture node."""
 
 import math
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from pig_core.ros.qos import ANY_DRIVER, EVENTS, NEWEST
 from pig_core.ros.sensor_input import SensorInput
 from pig_core.ros.stamps import header, to_seconds
 from pig_msgs.msg import Anomaly, Watching
+from pig_vision.detections import Detections
 from pig_vision.drawing import SIMULATED_BANNER, annotate
 from pig_vision.floor import FloorMap
 from pig_vision.nodes import messages
@@ -60,10 +62,26 @@ class Channel:
     def _analyse(
         self, message: Image | CompressedImage, time_s: float, pixel_aspect: float | None = None
     ) -> None:
-        received = messages.from_image_message(message)
+        began, received = time.monotonic(), messages.from_image_message(message)
         image = with_square_pixels(received, pixel_aspect or 1)
-        with self._input.meter.timing():
-            frame = self.pipeline.process(image, time_s)
+        pipeline = self.pipeline  # a robot's may be another by the time that the batch runs
+        frame = pipeline.look_at(image, time_s)
+
+        def finish(found: Detections) -> None:
+            result = pipeline.measure(frame, found)
+            self._input.meter.took(began)
+            self._publish(result, image, time_s, message.header, received.shape[1::-1])
+
+        self._node.batcher.add(frame, self._input.guarded(finish))
+
+    def _publish(
+        self,
+        frame: FrameResult,
+        image: np.ndarray,
+        time_s: float,
+        taken: Header,
+        received_size: tuple[int, ...],
+    ) -> None:
         size = np.array(image.shape[1::-1])
         positions = {
             pen: floor.locate(frame.pens[pen].pigs.scaled(1 / size).boxes)
@@ -77,13 +95,13 @@ class Channel:
                 detection
                 for pen, view in frame.pens.items()
                 for detection in messages.to_detection_messages(
-                    view.pigs.scaled(received.shape[1::-1] / size),
-                    message.header,
+                    view.pigs.scaled(received_size / size),
+                    taken,
                     positions.get(pen),
                 )
             ]
-            self._detections.publish(Detection2DArray(header=message.header, detections=detections))
-        self._publish_annotated(frame, image, message.header)
+            self._detections.publish(Detection2DArray(header=taken, detections=detections))
+        self._publish_annotated(frame, image, taken)
 
     def _publish_measures(
         self, frame: FrameResult, positions: dict[str, np.ndarray], time_s: float

@@ -36,7 +36,8 @@ def image_source(barn: Barn, camera: str) -> tuple[type, str, QoSProfile]:
 def to_image_message(image: np.ndarray, header: Header) -> Image:
     height, width = image.shape[:2]
     message = Image(header=header, height=height, width=width, encoding="bgr8", step=3 * width)
-    message.data = array.array("B", image.tobytes())  # Humble checks `bytes` element by element
+    message.data = array.array("B")  # Humble checks `bytes` element by element
+    message.data.frombytes(np.ascontiguousarray(image).data.cast("B"))
     return message
 
 

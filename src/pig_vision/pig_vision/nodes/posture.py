@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 
 from pig_core.config.hosts import is_main_host, is_read_here
@@ -11,20 +13,24 @@ from pig_core.ros.parameters import ThresholdParameters
 from pig_core.ros.process import run_node
 from pig_core.ros.qos import EVENTS
 from pig_msgs.msg import Anomaly
-from pig_vision.detector import Detector
+from pig_vision.batching import LONGEST_WAIT_S, FrameBatcher, batch_size, load_detector
 from pig_vision.nodes.channels import CameraChannel, Channel, Health, RobotChannel
 
 
 class PostureNode(BarnNode):
     """Finds, follows and counts the pigs of every camera."""
 
-    runs_standalone = True
+    runs_standalone = sends_pictures = True
 
     def __init__(self, barn: Barn) -> None:
         super().__init__("posture", barn)
         cv2.setNumThreads(0)  # waking a pool costs more than it saves on pictures this small
-        self._reloader = ModelReloader(barn, "posture", Detector, self.get_logger().info)
+        load = partial(load_detector, barn)
+        self._reloader = ModelReloader(barn, "posture", load, self.get_logger().info)
         self.detector = self._reloader.current
+        self.batcher = FrameBatcher(self.detector)
+        if batch_size(barn) > 1:
+            self.every(LONGEST_WAIT_S, self.batcher.flush)
         described = {
             "score": "The least score of a pig. Lower finds more pigs, and more that are not."
         }
@@ -39,6 +45,7 @@ class PostureNode(BarnNode):
         return self.detector.model.name + self._threshold.note
 
     def reconfigure(self, barn: Barn) -> bool:
+        self.batcher.flush()
         self.barn = barn
         settings = {
             name: CameraChannel.settings(barn, name)
@@ -55,8 +62,10 @@ class PostureNode(BarnNode):
 
     def _follow_model(self) -> None:
         self._reloader.refresh()
+        self.batcher.flush()  # with the model and the tracks that its frames were looked at for
         before, self.detector = self.detector, self._reloader.current
         if self._threshold.apply(self.detector.info.thresholds) or self.detector is not before:
+            self.batcher.detector = self.detector
             for channel in self._channels:
                 channel.pipeline.use(self.detector)
 

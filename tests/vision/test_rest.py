@@ -1,0 +1,87 @@
+"""A picture that has not changed is not detected in again."""
+
+import numpy as np
+import pytest
+
+from pig_core.measures import MEASURES, add_tallies
+from pig_core.media.video import to_bgr, video_frames
+from pig_monitor.bench import inputs
+from pig_monitor.offline.analyze import Analyzer
+from pig_vision.detector import Detector
+from pig_vision.pipeline import REUSE_FOR_S, CameraPipeline
+from pig_vision.rate_limiter import RateLimiter
+from pig_vision.simulated_pen import SimulatedPen
+
+
+class CountingDetector(Detector):
+    runs = 0
+
+    def detect_many(self, images, floor=None):
+        self.runs += len(images)
+        return super().detect_many(images, floor)
+
+
+def watch(images, reuse_for_s=REUSE_FOR_S):
+    pipeline = CameraPipeline(CountingDetector(), {"pen": None}, reuse_for_s=reuse_for_s)
+    views = [pipeline.process(image, time_s).pens["pen"] for time_s, image in enumerate(images)]
+    return pipeline.detector.runs, views
+
+
+def assert_same_measures(*runs):
+    quick, whole = (add_tallies(view.measures for view in views) for views in runs)
+    for measure in ("standing", "lying_belly", "lying_side", "sitting", "activity"):
+        value = MEASURES[measure].value
+        print(measure, value(quick), value(whole))
+        assert value(quick) == pytest.approx(value(whole), abs=0.02), measure
+
+
+def at_rest(image, seconds):
+    noise = np.random.default_rng(0).normal(0, 2, (seconds, *image.shape[:2], 1))
+    return list((image + noise).clip(0, 255).astype(np.uint8))
+
+
+def test_a_resting_pen_is_counted_in_every_frame_and_detected_in_every_fifth():
+    runs, views = watch(at_rest(SimulatedPen().draw(0)[0], 20))
+    assert runs == 4
+    assert {len(view.pigs) for view in views} == {8}
+
+
+def test_a_pig_that_leaves_a_resting_pen_is_missed_at_once():
+    image, boxes, _ = SimulatedPen().draw(0)
+    x1, y1, x2, y2 = boxes[0].astype(int).clip(0)
+    without = image.copy()
+    without[y1:y2, x1:x2] = np.median(image, axis=(0, 1))
+    _, views = watch(at_rest(image, 2) + at_rest(without, 1))
+    assert [len(view.pigs) for view in views] == [8, 8, 7]
+
+
+@pytest.mark.parametrize("name", ["marked-pen.mp4", "night-pen.mp4", "straw-pen.MOV"])
+def test_real_pens_measure_the_same_as_without_the_shortcut(shared_data, name):
+    frames = video_frames(shared_data / "recordings" / name, wants=RateLimiter(1).wants)
+    images = [to_bgr(frame, 640) for _, frame in frames]
+    images += at_rest(images[-1], 15)
+    (runs, quick), (_, whole) = watch(images), watch(images, 0)
+    assert runs <= len(images) - 10
+    assert_same_measures(quick, whole)
+
+
+def test_only_a_resting_pens_key_frames_are_decoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(inputs, "_RESTING_SECONDS", 24)
+    path = inputs.resting_stream(tmp_path / "a.mp4", (320, 180), None, 2)
+    for fps, is_on in ((1, True), (2, False)):
+        images = [image for _, image in Analyzer(1).pictures(path, fps, None)]
+        repeated = [n for n in range(1, len(images)) if images[n] is images[n - 1]]
+        assert (len(images), len(repeated) >= 5) == (24 * fps, is_on)
+        assert not set(repeated) & set(range(14, 19))  # the pigs move from 12 s to 18 s
+
+
+@pytest.mark.long
+def test_four_minutes_of_a_mostly_resting_pen_measure_the_same_with_both_shortcuts(
+    tmp_path, shared_data
+):
+    video, analyzer, quick, whole = shared_data / "recordings/marked-pen.mp4", Analyzer(1), [], []
+    for quarter in range(4):
+        path = inputs.resting_stream(tmp_path / "a.mp4", inputs.SUB_STREAM, video, quarter)
+        quick += watch(image for _, image in analyzer.pictures(path, 1, None))[1]
+        whole += watch((image for *_, image in analyzer.frames(path, 1, None)), 0)[1]
+    assert_same_measures(quick, whole)
