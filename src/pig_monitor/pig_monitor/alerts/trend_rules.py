@@ -63,11 +63,11 @@ TREND_RULES = (
     TrendRule(
         AlertKind.COUGH_SURGE,
         "coughs",
-        2.5,  # a threefold rise, as it reads when the model takes some grunts for coughs
+        2.75,  # a threefold rise, as it reads when the model takes some grunts for coughs
         4,
         "Coughing in {place} was {value} an hour",
         ".0f",
-        strictness=1.11,
+        strictness=1.2,
         severe_from=6,
         limited=True,
         of_shares=False,

@@ -18,11 +18,11 @@ class ModelErrors(NamedTuple):
 SHIPPED = ModelErrors(
     # docs/sound-model.md, "Accuracy"
     coughs_found=29 / 30,  # in barn-mix.flac
-    noises_as_coughs=7 / 132,  # noise clips that raise a cough or a scream
-    grunts_as_coughs=2 / 6,
+    noises_as_coughs=5 / 132,  # noise clips that raise a cough or a scream
+    grunts_as_coughs=1 / 6,  # likewise
     # docs/posture-model.md, "Accuracy", the worse room of each row
-    pigs_found=0.825,  # F1 at the default score
-    posture_right=0.815,  # lying against upright, balanced accuracy
-    sitting_right=0.35,  # F1 on the test crops
+    pigs_found=0.842,  # F1 at the default score
+    posture_right=0.817,  # lying against upright, balanced accuracy
+    sitting_right=0.53,  # F1 on the test crops
 )
 PERFECT = ModelErrors(1, 0, 0, 1, 1, 1)

@@ -34,6 +34,7 @@ class TrendRules:
                 self._places[name] = Cause("", barn.room_of(name), name, pen.camera)
         self._trends: dict[str, PlaceTrends] = {}  # only the places that have been replayed
         self._inputs: dict[str, object] = {}  # what each one's trends were made from
+        self._names = barn.names
         self._judged_until = 0
         self._surroundings = Surroundings(
             (context.store.read(Store.meta) or {}).get("surroundings", "{}")
@@ -85,7 +86,7 @@ class TrendRules:
         def make(rule: TrendRule) -> Trend:
             history = (head_count, changes, alerts, self._surroundings)
             trend = Trend(where._replace(kind=rule.kind), barn.zone, barn.alerts, *history, rule)
-            trend.names = barn.names
+            trend.names = self._names
             return trend
 
         rules = [rule for rule in TREND_RULES if rule.table is (PEN if where.pen else SOUND)]
