@@ -1,4 +1,4 @@
-.PHONY: demo test test-long lint constants
+.PHONY: demo test test-long soak fault-runs lint constants
 CONSTANTS = src/pig_core/pig_core/constants.py
 export BARN_ONLY = 0
 
@@ -18,5 +18,13 @@ constants:
 test: lint
 	scripts/with-env pytest -n 2 --dist loadfile
 
-test-long: test
-	scripts/with-env pytest -m long
+# The soak mostly waits, so the other tests run beside it.
+test-long:
+	scripts/with-env true
+	$(MAKE) -j 2 --keep-going soak fault-runs
+
+soak:
+	scripts/with-env pytest -m soak -s tests/system/test_soak.py
+
+fault-runs: test
+	scripts/with-env pytest -m "long and not soak"

@@ -1,10 +1,14 @@
 """A barn's nodes as real processes, and a node of the test's own among them."""
 
 import contextlib
+import os
 import re
+import signal
 import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import rclpy
@@ -14,12 +18,12 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
+from pig_core.config.updates import CONFIG_VARIABLE
 from pig_core.ros.dds import configure_dds
 from pig_core.ros.process import init_ros
 from pig_core.ros.qos import EVENTS, LATCHED
 from pig_core.ros.stamps import header, to_seconds
 from pig_monitor.bringup.plan import Options, make_plan
-from pig_monitor.bringup.processes import start_node, stop_nodes
 from pig_monitor.store.database import reading
 from pig_msgs.msg import AlertArray, Anomaly, Listening
 from support.samples import SOUND_CLASSES
@@ -35,9 +39,21 @@ def nodes_of(pid):
     nodes = {}
     for process in psutil.Process(pid).children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            names = re.findall(r"pig_\w+\.nodes\.(?!container)(\w+)", " ".join(process.cmdline()))
-            nodes |= dict.fromkeys(names, process)
+            names, is_node, _ = " ".join(process.cmdline()).partition(" (pig-monitor)")
+            nodes |= dict.fromkeys(names.split(", ") if is_node else [], process)
+
     return nodes
+
+
+def stop_nodes(processes):
+    for process in processes:
+        process.terminate()
+        process.send_signal(signal.SIGCONT)
+    for process in processes:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(20)
+        process.kill()
+        process.wait()
 
 
 def unheard_s(spans):
@@ -70,12 +86,18 @@ class Graph:
             options["config"].write_text(yaml.safe_dump(settings))
         self.plan = make_plan(Options(**{"data_dir": self.data_dir} | options))
 
-    def start(self, *names, **how):
+    def start(self, *names, ros_args=(), prefix=()):
         """With no names, the whole plan."""
+        command = [*prefix, sys.executable, Path(__file__).with_name("one_node.py")]
+        environment = os.environ | {CONFIG_VARIABLE: str(self.plan.config or "")}
         for node in self.plan.nodes:
             if node.executable in names or not names:
-                with (self.folder / f"{node.executable}.log").open("ab") as log:
-                    self.processes[node.executable] = start_node(self.plan, node, output=log, **how)
+                how = {"stdin": subprocess.PIPE, "env": environment}
+                nice = ["nice", "-n", node.niceness]
+                with self.spawn(
+                    node.executable, *nice, *command, *node, *ros_args, **how
+                ).stdin as pipe:
+                    pipe.write(self.plan.barn.model_dump_json().encode())
 
     def spawn(self, name, *command, **options):
         with (self.folder / f"{name}.log").open("ab") as log:

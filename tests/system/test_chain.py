@@ -24,11 +24,10 @@ from pig_core.ros.dds import dds_environment
 from pig_core.ros.qos import LATCHED
 from pig_core.ros.stamps import header
 from pig_monitor.bench.inputs import camera_stream
-from pig_monitor.bringup.processes import stop_nodes
 from pig_monitor.simulation import demo
 from pig_msgs.msg import Anomaly, BarnStatus, Listening, SoundSegment, Watching
 from pig_vision.simulated_pen import SimulatedPen
-from support.graph import stamps, unheard_s
+from support.graph import stamps, stop_nodes, unheard_s
 from support.samples import barn_settings, room_audio, room_wav
 from support.tools import ROOT, ffmpeg, wait_for
 
@@ -305,6 +304,25 @@ def test_a_drivers_wrong_stamps_are_replaced_and_a_silent_topic_says_why(graph):
     assert segments[0].sample_rate == 16_000
 
 
+def test_cameras_that_share_a_batch_each_get_their_own_pigs(graph):
+    names = ["a", "b", "c"]
+    graph.configure(
+        barn_settings(
+            rooms={"room": {"pens": {f"pen_{name}": {"camera": name} for name in names}}},
+            cameras={name: {"source": "simulated", "fps": 2} for name in names},
+            models={"batch": 2},
+        )
+    )
+    frames = {name: graph.collect(Watching, f"/barn/{name}/watching") for name in names}
+    graph.start("posture", "camera")
+    wait_for(lambda: all(len(own) >= 4 for own in frames.values()))
+    for name, own in frames.items():
+        assert {(one.pens[0].pen, sum(one.pens[0].postures)) for one in own[:4]} == {
+            (f"pen_{name}", 8)
+        }
+        assert stamps(own[:4]) == sorted(stamps(own[:4]))
+
+
 def test_under_overload_frames_are_dropped_and_counted_and_audio_is_not(graph):
     graph.configure(
         barn_settings(
@@ -326,29 +344,3 @@ def test_under_overload_frames_are_dropped_and_counted_and_audio_is_not(graph):
     )
     assert unheard_s(spans[:]) < 0.01
     assert parts["/vad: mic"]["dropped"] == "0"
-
-
-@pytest.mark.long
-def test_memory_stays_flat_over_an_hour(graph, tmp_path):
-    video, names = camera_stream(tmp_path / "pen.mp4", (640, 360), None), ["a", "b", "c", "d"]
-    graph.configure(
-        barn_settings(
-            rooms={"room": {"pens": {f"pen_{name}": {"camera": name} for name in names}}},
-            microphones={"mic": {"source": str(room_wav(tmp_path / "room.wav")), "room": "room"}},
-            cameras={name: {"source": str(video)} for name in names},
-        )
-    )
-    statuses = graph.collect(BarnStatus, "/barn/status", LATCHED)
-    graph.start()
-
-    def memory_after(seconds):
-        time.sleep(seconds)
-        return sum(
-            psutil.Process(process.pid).memory_full_info().uss
-            for process in graph.processes.values()
-        )
-
-    readings = [memory_after(600) for _ in range(6)]
-    print("private memory every ten minutes, in MB:", [round(one / 1e6) for one in readings])
-    assert readings[-1] < 1.05 * readings[0]
-    assert all(sensor.working for sensor in statuses[-1].sensors)

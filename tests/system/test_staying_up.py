@@ -3,7 +3,7 @@
 import os
 import signal
 import socket
-import threading
+import sys
 import time
 from pathlib import Path
 
@@ -11,8 +11,6 @@ import psutil
 import pytest
 import yaml
 
-from pig_monitor.bringup import supervisor
-from pig_monitor.bringup.plan import Plan, PlannedNode
 from pig_msgs.msg import Listening, Watching
 from support.graph import nodes_of, stamps, unheard_s
 from support.samples import barn_settings
@@ -89,22 +87,25 @@ def test_a_barn_with_a_read_only_home_outlives_its_shared_memory_and_leaves_no_p
     assert list(temporary.iterdir()) == []
 
 
-def test_a_frozen_node_is_replaced_whether_it_was_starting_or_running(graph, monkeypatch, caplog):
-    monkeypatch.setattr(supervisor, "HUNG_AFTER_S", 3)
+def test_a_frozen_node_is_replaced_whether_it_was_starting_or_running(graph):
+    impatient = (
+        "from pig_monitor.bringup import supervisor; from pig_monitor.cli.app import barn; "
+        "supervisor.HUNG_AFTER_S = 3; barn()"
+    )
     graph.configure(barn_settings(cameras={}))
-    plan, stopping = Plan(graph.plan.barn, [PlannedNode("pig_audio", "vad")], []), threading.Event()
-    parts = graph.diagnostics()
-    thread = threading.Thread(target=supervisor.supervise, args=(plan, stopping, True))
-    thread.start()
-    try:
-        for is_frozen_now in (lambda: True, lambda: parts):
-            wait_for(is_frozen_now)
-            (node := wait_for(lambda: nodes_of(os.getpid()).get("vad"))).suspend()
-            wait_for(lambda node=node: has_exited(node))
-    finally:
-        stopping.set()
-        thread.join()
-    assert caplog.text.count("vad has hung") >= 2
+    parts, where = (
+        graph.diagnostics(),
+        ["--config", graph.plan.config, "--data-dir", graph.data_dir],
+    )
+    barn = graph.spawn("barn", sys.executable, "-c", impatient, *where)
+    for is_frozen_now in (lambda: True, lambda: "/vad: mic" in parts):
+        wait_for(is_frozen_now)
+        (node := wait_for(lambda: nodes_of(barn.pid).get("vad"))).suspend()
+        wait_for(lambda node=node: has_exited(node))
+        parts.clear()
+    wait_for(lambda: graph.log("barn").count("vad has hung") >= 2)
+    threads = [path.read_text() for path in Path(f"/proc/{barn.pid}/task").glob("*/comm")]
+    assert not any(name.startswith("dds") for name in threads)  # or it could not fork safely
 
 
 @pytest.mark.long

@@ -1,9 +1,10 @@
 import os
+from xml.etree import ElementTree
 
 import pytest
 
 from pig_core.errors import InputError
-from pig_core.ros.dds import FAST_DDS, check_middleware, use_network
+from pig_core.ros.dds import FAST_DDS, check_middleware, dds_environment, use_network
 
 CYCLONE = "rmw_cyclonedds_cpp"
 
@@ -36,3 +37,11 @@ def test_another_middleware_is_refused(network):
     check_middleware(network, FAST_DDS)
     with pytest.raises(InputError, match=CYCLONE):
         check_middleware(network, CYCLONE)
+
+
+def test_the_small_profile_differs_only_in_its_segment():
+    def settings(sends_pictures):
+        profile = dds_environment(False, sends_pictures)["FASTRTPS_DEFAULT_PROFILES_FILE"]
+        return ElementTree.canonicalize(from_file=profile, strip_text=True)
+
+    assert settings(False) == settings(True).replace("33554432", "4194304") != settings(True)

@@ -24,8 +24,9 @@ def test_a_note_is_kept_once_salvaged_and_exported(tmp_path):
         query = "SELECT rootpage FROM sqlite_master WHERE name = 'anomalies'"
         (page,) = connection.execute(query).fetchone()
     with path.open("r+b") as file:
-        file.seek(4096 * (page - 1))
-        file.write(b"\xff" * 4096)
+        size = int.from_bytes(file.read(18)[16:], "big")
+        file.seek(size * (page - 1))
+        file.write(b"\xff" * size)
     running = running.start()
     notice = running.run(5)["store_failing"]
     with reading(tmp_path) as store:

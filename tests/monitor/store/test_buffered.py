@@ -35,13 +35,14 @@ def sick(tmp_path):
 
 def damage_page_with(path, text, which):
     content = bytearray(path.read_bytes())
+    size = int.from_bytes(content[16:18], "big")
     pages = [
         start
-        for start in range(0, len(content), 4096)
-        if content[start] in (10, 13) and content[start : start + 4096].count(text) > 20
+        for start in range(0, len(content), size)
+        if content[start] in (10, 13) and content[start : start + size].count(text) > size // 200
     ]
     start = pages[round(which * (len(pages) - 1))]
-    content[start : start + 4096] = b"\xff" * 4096
+    content[start : start + size] = b"\xff" * size
     path.write_bytes(content)
 
 

@@ -27,10 +27,10 @@ class MicrophoneNode(SourceNode):
         return self.barn.microphones
 
     def open_sensor(self, name: str) -> Reading:
-        info = self.create_publisher(AudioInfo, topics.audio_info(topics.audio(name)), LATCHED)
+        info = self.advertise(AudioInfo, topics.audio_info(topics.audio(name)), LATCHED)
         info.publish(_INFO)
         self.every(5, partial(info.publish, _INFO))  # as audio_capture does
-        audio = self.create_publisher(AudioDataStamped, topics.audio(name), EVENTS)
+        audio = self.advertise(AudioDataStamped, topics.audio(name), EVENTS)
         microphone, seed = self.sensors()[name], list(self.sensors()).index(name)
 
         def read(reader: ReconnectingReader, meter: Meter) -> None:

@@ -28,8 +28,9 @@ _REMOVED = (
 _ROS_DEFAULTS = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_LOCALHOST_ONLY": "0"}
 
 
-def dds_environment(open_to_lan: bool) -> dict[str, str]:
-    profile = str(_PROFILES / ("open.xml" if open_to_lan else "loopback.xml"))
+def dds_environment(open_to_lan: bool, sends_pictures: bool = True) -> dict[str, str]:
+    local = "loopback.xml" if sends_pictures else "loopback-small.xml"
+    profile = str(_PROFILES / ("open.xml" if open_to_lan else local))
     return {
         "RMW_IMPLEMENTATION": FAST_DDS,
         "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
@@ -42,7 +43,12 @@ def dds_environment(open_to_lan: bool) -> dict[str, str]:
 
 def users_dds_settings() -> dict[str, str]:
     """The DDS variables of this process whose values are neither the barn's nor ROS's defaults."""
-    known = (dds_environment(False), dds_environment(True), _ROS_DEFAULTS)
+    known = (
+        dds_environment(False),
+        dds_environment(False, False),
+        dds_environment(True),
+        _ROS_DEFAULTS,
+    )
     return {
         name: value
         for name in (*dds_environment(False), *_REMOVED)
@@ -50,19 +56,21 @@ def users_dds_settings() -> dict[str, str]:
     }
 
 
-def configure_dds(open_to_lan: bool) -> None:
+def configure_dds(open_to_lan: bool, sends_pictures: bool = True) -> None:
     """Set this process's DDS variables. Fast DDS reads its profile once, at the first node."""
     for name in _REMOVED:
         os.environ.pop(name, None)
-    os.environ.update(dds_environment(open_to_lan))
+    os.environ.update(dds_environment(open_to_lan, sends_pictures))
 
 
-def use_network(network: Network, is_gateway: bool = False) -> list[str]:
+def use_network(
+    network: Network, is_gateway: bool = False, sends_pictures: bool = True
+) -> list[str]:
     """Apply barn.yaml's `network`, and return the names of the user's settings it overrode."""
     if network == "inherit":
         return []
     overridden = list(users_dds_settings())
-    configure_dds(network == "open" or is_gateway)
+    configure_dds(network == "open" or is_gateway, sends_pictures)
     return overridden
 
 

@@ -11,7 +11,9 @@ from pydantic import ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import QoSProfile
+from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import Header
 
 from pig_core.config.hosts import this_host
@@ -42,6 +44,7 @@ class BarnNode(Node):
     """A node that serves all sensors of its kind."""
 
     open_to_lan = False  # true for the one node that `network: robots` lets out
+    sends_pictures = False  # which takes a large segment of shared memory
     runs_standalone = False  # whether it is of use with no barn file
 
     def __init__(self, name: str, barn: Barn) -> None:
@@ -70,7 +73,8 @@ class BarnNode(Node):
             self.get_logger().warning(text)
 
     def advertise(self, kind: type, topic: str, qos: QoSProfile | int) -> Any:
-        return self.create_publisher(kind, self._own_name_for(topic), qos)
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        return self.create_publisher(kind, self._own_name_for(topic), qos, event_callbacks=events)
 
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile
@@ -87,7 +91,12 @@ class BarnNode(Node):
             except (InputError, ValidationError) as error:
                 self.warn_throttled(topic, f"dropped a message on {topic}: {error}")
 
-        return self.create_subscription(kind, self._own_name_for(topic), guarded, qos)
+        # The default callbacks warn of a QoS mismatch, which only a stranger's topic can have.
+        # Each one is more for the executor to wait on.
+        events = SubscriptionEventCallbacks(use_default_callbacks=not topic.startswith("barn/"))
+        return self.create_subscription(
+            kind, self._own_name_for(topic), guarded, qos, event_callbacks=events
+        )
 
     def serve(self, kind: type, name: str, handle: Callable[[Any, Any], None]) -> None:
         """Offer a service. An InputError from `handle` becomes the response's `message`."""

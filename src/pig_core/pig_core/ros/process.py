@@ -51,7 +51,11 @@ def spin(
 
     Between callbacks it calls `heartbeat` every second, and applies what `new_config` returns.
     """
-    overridden = use_network(barn.network, any(kind.open_to_lan for kind in node_types))
+    overridden = use_network(
+        barn.network,
+        any(kind.open_to_lan for kind in node_types),
+        any(kind.sends_pictures for kind in node_types),
+    )
     check_middleware(barn.network, get_rmw_implementation_identifier())
     remove_dead_segments()
     init_ros(ros_args)

@@ -1,5 +1,6 @@
 """The nodes of one process, kept in step with a config that changes."""
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -14,6 +15,10 @@ from pig_core.errors import InputError
 from pig_core.ros import topics
 from pig_core.ros.node import BarnNode
 from pig_core.ros.qos import LATCHED
+from pig_core.ros.spinning import run_ready_callbacks
+
+_MANY_SUBSCRIPTIONS = 30
+_LONGEST_GATHER_S = 0.1
 
 
 class NodeGroup:
@@ -31,7 +36,10 @@ class NodeGroup:
         self._attach()
 
     def spin_once(self, timeout_s: float) -> None:
-        self._executor.spin_once(timeout_sec=timeout_s)
+        if not self._gather_s:
+            self._executor.spin_once(timeout_sec=timeout_s)
+        elif not run_ready_callbacks(self._executor):
+            time.sleep(self._gather_s)
 
     def update(self, own: Barn | None) -> None:
         """Apply this box's new config, if there is one, and the main host's latest layout."""
@@ -68,6 +76,12 @@ class NodeGroup:
         return node
 
     def _attach(self) -> None:
+        self._gather_s = 0.0
+        if sum(1 for node in self.nodes for _ in node.subscriptions) > _MANY_SUBSCRIPTIONS:
+            # Only a camera's newest frame is kept, so the moment is much shorter than its period.
+            rates = [one.fps for one in self._barn.cameras.values()]
+            rates += [one.fps for one in self._barn.robots.values()]
+            self._gather_s = min(_LONGEST_GATHER_S, 0.25 / max(rates, default=1))
         for node in self.nodes:
             self._executor.add_node(node)
 

@@ -22,7 +22,7 @@ def own_segments() -> list[Path]:
 
 
 def remove_dead_segments() -> None:
-    """Delete the 32 MB segments of killed nodes, which are those whose lock nobody holds."""
+    """Delete the segments of killed nodes, which are those whose lock nobody holds."""
     for lock in _FOLDER.glob(_LOCK_PATTERN):
         with contextlib.suppress(OSError), lock.open() as file:
             if time.time() - lock.stat().st_mtime > 5:  # its maker may not have locked it yet

@@ -1,1 +1,7 @@
-"""The measurements of `pig-monitor bench`. Each yields lines for people to read."""
+"""The measurements of `pig-monitor bench`. Each yields the rows of a Markdown table."""
+
+HEADER = "| work | result | target |\n|---|---|---|"
+
+
+def row(work: str, result: str, target: str = "") -> str:
+    return f"| {work} | {result} | {target} |"

@@ -1,17 +1,23 @@
 """The recordings that the benchmarks play."""
 
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
 from pig_audio.clips import to_wav
 from pig_audio.simulated_room import SAMPLE_RATE, simulated_room
-from pig_core.media.decoding import to_bgr, video_frames
 from pig_core.media.encoding import VideoWriter
+from pig_core.media.video import to_bgr, video_frames
 from pig_vision.simulated_pen import SimulatedPen
 
-_FPS, _SECONDS = 15, 20
+SUB_STREAM = (640, 360)
+_FPS, _SECONDS, _RESTING_SECONDS = 15, 20, 60
+_NOISE = 6  # grey levels
 
 
 def simulated_audio(path: Path) -> Path:
@@ -20,14 +26,55 @@ def simulated_audio(path: Path) -> Path:
     return path
 
 
+def _pictures(size: tuple[int, int], source: Path | None) -> Iterator[np.ndarray]:
+    """From `source`, over and over; or else from the simulated pen."""
+    pen = SimulatedPen()
+    for index in itertools.count():
+        if source:
+            yield from (cv2.resize(to_bgr(frame), size) for _, frame in video_frames(source))
+        else:
+            yield cv2.resize(pen.draw(index / _FPS)[0], size)
+
+
+def _encode(path: Path, size: tuple[int, int], images: Iterator[np.ndarray], seconds: int) -> Path:
+    """H.264 at 15 fps with a key frame every 2 s, as a barn camera sends it."""
+    with VideoWriter(path, bits_per_s=2 * size[0] * size[1]) as writer:
+        for index, image in enumerate(itertools.islice(images, _FPS * seconds)):
+            writer.add(image, index / _FPS)
+    return path
+
+
 def camera_stream(
     path: Path, size: tuple[int, int], source: Path | None, seconds: int = _SECONDS
 ) -> Path:
-    """H.264 at 15 fps, as a barn camera sends it: from `source`, or else the simulated pen."""
-    pen = SimulatedPen()
-    drawn = (pen.draw(index / _FPS)[0] for index in range(_FPS * seconds))
-    images = (to_bgr(frame) for _, frame in video_frames(source)) if source else drawn
-    with VideoWriter(path, bits_per_s=2 * size[0] * size[1]) as writer:
-        for index, image in zip(range(_FPS * seconds), images, strict=False):
-            writer.add(cv2.resize(image, size), index / _FPS)
+    return _encode(path, size, _pictures(size, source), seconds)
+
+
+def resting_stream(path: Path, size: tuple[int, int], source: Path | None, quarter: int) -> Path:
+    """The pigs move in that quarter of it. In the rest one picture stays, under sensor noise."""
+
+    def images() -> Iterator[np.ndarray]:
+        moving = itertools.islice(_pictures(size, source), 10 * _FPS * quarter, None)
+        rng = np.random.default_rng(quarter)
+        image, noises = next(moving), rng.integers(0, _NOISE, (7, *size[::-1], 1), np.uint8)
+        for index in itertools.count():
+            if 4 * index // (_FPS * _RESTING_SECONDS) == quarter:
+                image = next(moving)
+            yield cv2.add(image, rng.choice(noises).repeat(3, axis=2))
+
+    return _encode(path, size, images(), _RESTING_SECONDS)
+
+
+def repeated(stream: Path, seconds: float) -> Path:
+    """A copy that lasts that long, since a camera does not open its stream again every minute."""
+    path = stream.with_stem(f"{stream.stem}-long")
+    with av.open(str(stream)) as source, av.open(str(path), "w") as target:
+        video = source.streams.video[0]
+        copy = target.add_stream_from_template(video)
+        packets = [(bytes(one), one.is_keyframe) for one in source.demux(video) if one.size]
+        for index, (data, is_key) in zip(range(round(_FPS * seconds)), itertools.cycle(packets)):
+            packet = av.Packet(data)
+            packet.stream, packet.is_keyframe = copy, is_key
+            packet.time_base, packet.pts, packet.dts = Fraction(1, _FPS), index, index
+            target.mux(packet)
     return path

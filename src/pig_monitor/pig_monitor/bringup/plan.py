@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +23,9 @@ from pig_monitor.bringup.preflight import check_start
 from pig_monitor.notifications.outbox import check_addresses
 from pig_monitor.simulation import demo
 
-# Frames can be skipped and sound cannot, so under overload the camera chain gets less CPU.
-_VISION_NICENESS = 5
+# Frames can be skipped and sound cannot, so under overload the camera chain gets less CPU. Decoding
+# gets least, since a frame that is dropped after it has cost the most.
+_NICENESS = {"posture": 5, "camera": 10}
 
 _log = logging.getLogger(__name__)
 
@@ -45,13 +47,14 @@ class PlannedNode(NamedTuple):
     package: str
     executable: str
 
-    @property
-    def module(self) -> str:
-        return f"{self.package}.nodes.{self.executable}"
+    def load(self) -> Any:
+        """Import the node's class."""
+        module = import_module(f"{self.package}.nodes.{self.executable}")
+        return getattr(module, f"{self.executable.title()}Node")
 
     @property
     def niceness(self) -> int:
-        return _VISION_NICENESS if self.package == "pig_vision" else 0
+        return _NICENESS.get(self.executable, 0)
 
 
 @dataclass(frozen=True)

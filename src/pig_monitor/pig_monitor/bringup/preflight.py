@@ -1,5 +1,7 @@
 """Checks before any node starts, so that a mistake gives one error and not a crash loop."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -39,10 +41,19 @@ def check_start(barn: Barn, ros_args: Sequence[str]) -> None:
     if is_main_host(barn):
         check_folder(barn.folder, barn.simulated)
     if barn.simulated:
-        from pig_monitor.nodes.probe import live_barn_is_running
+        _refuse_live_barn(ros_args)
 
-        if live_barn_is_running(ros_args):
-            raise InputError(
-                "a live barn is running in this namespace; give simulated or replayed input "
-                "another namespace, or another ROS_DOMAIN_ID"
-            )
+
+def _refuse_live_barn(ros_args: Sequence[str]) -> None:
+    # In a process of its own: one that has started ROS cannot be forked. Ctrl-C is not for it.
+    command = [sys.executable, "-m", "pig_monitor.nodes.probe", *ros_args]
+    probe = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", start_new_session=True
+    )
+    if probe.returncode:
+        raise InputError(f"ROS did not start: {probe.stderr.strip()[-300:]}")
+    if "live" in probe.stdout.splitlines():
+        raise InputError(
+            "a live barn is running in this namespace; give simulated or replayed input "
+            "another namespace, or another ROS_DOMAIN_ID"
+        )

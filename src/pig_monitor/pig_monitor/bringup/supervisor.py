@@ -2,19 +2,13 @@
 
 import logging
 import math
-import os
-import subprocess
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
-import psutil
-
-from pig_core.config.schema import Barn
 from pig_core.errors import InputError
 from pig_monitor.bringup.plan import Plan, PlannedNode
-from pig_monitor.bringup.processes import config_line, start_nodes, stop_nodes
+from pig_monitor.bringup.processes import NodeProcess, stop_all
 from pig_monitor.bringup.service import notify_systemd
 from pig_monitor.bringup.watcher import ConfigWatcher
 
@@ -26,62 +20,37 @@ _TICK_S = 0.25
 _log = logging.getLogger(__name__)
 
 
-class _Child:
-    """One process of nodes, with a pipe for its heartbeat and one for its config."""
+class _Child(NodeProcess):
+    """A process, and when it last showed life."""
 
-    def __init__(self, plan: Plan, nodes: Sequence[PlannedNode], now: float) -> None:
-        self.nodes, self.name = nodes, ", ".join(node.executable for node in nodes)
-        self._heartbeats, childs_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self.process = start_nodes(plan, nodes, plan.ros_args, heartbeat=childs_end)
-        os.close(childs_end)
-        assert self.process.stdin
-        self._configs = self.process.stdin
-        os.set_blocking(self._configs.fileno(), False)  # a frozen node must not hold up the rest
-        self._unsent = b""
-        self.configure(plan.barn)
+    def __init__(
+        self, plan: Plan, nodes: Sequence[PlannedNode], stopping: threading.Event, now: float
+    ) -> None:
+        super().__init__(plan, nodes, stopping)
         self.is_ready = False
         self._started_at = self._alive_at = now
         self._cpu_s = 0.0
 
-    def configure(self, barn: Barn) -> None:
-        self._unsent += config_line(barn)
-        self.flush()
-
-    def flush(self) -> None:
-        # A process that died before it read its config shows that by its exit status.
-        with suppress(BlockingIOError, BrokenPipeError):
-            if self._unsent:
-                self._unsent = self._unsent[os.write(self._configs.fileno(), self._unsent) :]
-
     def problem(self, now: float) -> str | None:
         """Why this process has to be replaced, if it has."""
-        if (status := self.process.poll()) is not None:
-            return f"{self.name} crashed or was stopped (exit status {status})"
-        with suppress(BlockingIOError):
-            if os.read(self._heartbeats, 4096):
-                self.is_ready, self._alive_at = True, now
-        if not self.is_ready and now - self._started_at < _LONGEST_START_S:
-            # Loading a model gives no heartbeat, so until the first one CPU use counts as life.
-            cpu = psutil.Process(self.process.pid).cpu_times()
-            if cpu.user + cpu.system > self._cpu_s + 0.5:
-                self._cpu_s, self._alive_at = cpu.user + cpu.system, now
+        if self.exit_status is not None:
+            return f"{self.name} crashed or was stopped (exit status {self.exit_status})"
+        if self.has_beaten():
+            self.is_ready, self._alive_at = True, now
+        # Loading a model gives no heartbeat, so until the first one CPU use counts as life.
+        is_starting = not self.is_ready and now - self._started_at < _LONGEST_START_S
+        if is_starting and (cpu_s := self.cpu_s()) > self._cpu_s + 0.5:
+            self._cpu_s, self._alive_at = cpu_s, now
         if now - self._alive_at > HUNG_AFTER_S:
             return f"{self.name} has hung for {HUNG_AFTER_S:.0f} s"
         return None
 
-    def kill(self) -> None:
-        self.process.kill()
-        with suppress(subprocess.TimeoutExpired):  # a driver can hold a process past SIGKILL
-            self.process.wait(5)
-        os.close(self._heartbeats)
-        self._configs.close()
-
 
 def shared_processes(nodes: Sequence[PlannedNode]) -> list[list[PlannedNode]]:
     """Group nodes into the fewest processes. A process has one priority and one DDS profile."""
-    groups: dict[tuple[int, bool], list[PlannedNode]] = {}
+    groups: dict[tuple[bool, bool], list[PlannedNode]] = {}
     for node in nodes:
-        groups.setdefault((node.niceness, node.executable == "gateway"), []).append(node)
+        groups.setdefault((node.niceness > 0, node.executable == "gateway"), []).append(node)
     return list(groups.values())
 
 
@@ -99,6 +68,8 @@ def supervise(
         groups = [[node] for node in nodes] if respawn else shared_processes(nodes)
         return [(0.0, group) for group in groups]
 
+    for node in plan.nodes:  # before the first fork, so that all share what each imports
+        node.load()
     due = due_at_once(plan.nodes)  # when to start which nodes
     watcher = ConfigWatcher(plan)
     children: list[_Child] = []
@@ -112,12 +83,12 @@ def supervise(
                 for child in children:
                     child.configure(plan.barn)
             while due and due[0][0] <= now:
-                children.append(_Child(plan, due.pop(0)[1], now))
+                children.append(_Child(plan, due.pop(0)[1], stopping, now))
             for child in children[:]:
                 child.flush()
                 if (problem := child.problem(now)) and not stopping.is_set():
                     children.remove(child)
-                    child.kill()
+                    child.end()
                     if not respawn:
                         raise InputError(problem)
                     _log.error("%s; restarting it", problem)
@@ -128,7 +99,7 @@ def supervise(
             time.sleep(_TICK_S)
             now += _TICK_S
     finally:
-        stop_nodes([child.process for child in children])
+        stop_all(children)
     for child in children:
-        if child.process.returncode > 0 and not respawn:
+        if (child.exit_status or 0) > 0 and not respawn:
             raise InputError(f"{child.name} failed while stopping")

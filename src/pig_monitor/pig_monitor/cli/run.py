@@ -43,7 +43,7 @@ def run(
     need_ros()
     from pig_core.ros.config_parameter import config_parameter
     from pig_monitor.bringup.plan import Options, make_plan
-    from pig_monitor.bringup.processes import rviz_command, stop_nodes
+    from pig_monitor.bringup.rviz import rviz_command
     from pig_monitor.bringup.supervisor import supervise
 
     logging.basicConfig(format="[%(levelname)s] [barn]: %(message)s", stream=sys.stderr)
@@ -56,5 +56,5 @@ def run(
         cleanup.callback(plan.clean_up)
         cleanup.callback(ignore_stop_signals)
         if rviz:
-            cleanup.callback(stop_nodes, [subprocess.Popen(rviz_command(plan))])
+            cleanup.callback(subprocess.Popen(rviz_command(plan)).terminate)
         supervise(plan, stopping, respawn, duration)

@@ -11,6 +11,7 @@ from pig_core.config.schema import Barn
 from pig_core.ros import topics
 from pig_core.ros.process import init_ros
 from pig_core.ros.qos import EVENTS, LATCHED
+from pig_core.ros.spinning import run_ready_callbacks
 from pig_core.ros.stamps import to_seconds
 from pig_msgs.msg import Anomaly, BarnStatus, Listening, Watching
 
@@ -28,7 +29,7 @@ class Observer:
         self._working = False
         self._frames: list[float] = []
         self._spans: list[tuple[float, float]] = []
-        node.create_subscription(BarnStatus, topics.STATUS, self._on_status, LATCHED)
+        self._status = node.create_subscription(BarnStatus, topics.STATUS, self._on_status, LATCHED)
         node.create_subscription(Anomaly, topics.ANOMALIES, self._on_anomaly, EVENTS)
         for name in barn.cameras:
             node.create_subscription(
@@ -45,14 +46,19 @@ class Observer:
                 EVENTS,
             )
 
-    def spin(self, seconds: float, until: Callable[[], bool] = bool) -> bool:
+    def spin(self, seconds: float, until: Callable[[], bool] = bool, gather_s: float = 0.5) -> bool:
+        """Messages gather for `gather_s`, so that the observer takes little from the barn."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not until():
-            self._executor.spin_once(timeout_sec=0.1)
+            if not run_ready_callbacks(self._executor):
+                time.sleep(gather_s)
         return until()
 
     def all_sensors_work(self) -> bool:
         return self._working
+
+    def ignore_status(self) -> None:
+        self._node.destroy_subscription(self._status)
 
     def frames_between(self, start: float, end: float) -> int:
         return sum(start <= taken < end for taken in self._frames)

@@ -1,5 +1,6 @@
-"""Find out whether a real barn is already running in a namespace."""
+"""Print whether a real barn is already running where this program's ROS arguments point."""
 
+import sys
 import time
 from collections.abc import Sequence
 
@@ -31,3 +32,7 @@ def live_barn_is_running(ros_args: Sequence[str]) -> bool:
     node.destroy_node()
     context.shutdown()
     return not all(simulated)
+
+
+if __name__ == "__main__":
+    print("live" if live_barn_is_running(sys.argv[1:]) else "none")

@@ -108,6 +108,8 @@ class Store:
         connection = sqlite3.connect(path, timeout=0.5)
         try:
             schema.is_current(connection, str(path))  # before anything alters the file
+            # Only a new store takes this. A save rewrites whole pages, and so wears an SD card.
+            connection.execute("PRAGMA page_size = 1024")
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = FULL")  # barns lose power
             schema.migrate(connection)
