@@ -4,7 +4,13 @@ from scipy.special import softmax
 
 from pig_audio.features import SAMPLE_RATE
 from pig_core.labels import SOUND_ROLES
-from pig_train.sound.calibration import NOISE_PER_HOUR, VOICE_PER_HOUR, Trial, choose_offsets
+from pig_train.sound.calibration import (
+    NOISE_PER_HOUR,
+    NOISE_SCREAMS_PER_HOUR,
+    VOICE_PER_HOUR,
+    Trial,
+    choose_offsets,
+)
 from pig_train.sound.data import Clip
 
 ROLES = {name: SOUND_ROLES[name] for name in ("cough", "grunt", "human", "noise", "scream")}
@@ -22,15 +28,20 @@ def trial(label, source, seconds, logits):
 
 
 @pytest.mark.parametrize(
-    ("label", "source", "limit"),
-    [("noise", "noise", NOISE_PER_HOUR), ("human", "speech", VOICE_PER_HOUR)],
+    ("label", "source", "limits"),
+    [
+        ("noise", "noise", (NOISE_PER_HOUR, NOISE_SCREAMS_PER_HOUR)),
+        ("human", "speech", (VOICE_PER_HOUR, VOICE_PER_HOUR)),
+    ],
 )
-def test_each_alarm_is_as_sensitive_as_the_limit_allows(label, source, limit):
+def test_each_alarm_is_as_sensitive_as_the_limit_allows(label, source, limits):
     logits = np.random.default_rng(0).normal([1, 0, 2, 2, 1], 1.5, (700, 5))
     offsets = choose_offsets([trial(label, source, 3600, logits)], ROLES)
     shifted = logits + np.array([offsets.get(name, 0) for name in ROLES])
     false_alarms = (softmax(shifted, axis=1) >= 0.5).sum(axis=0)[[0, 4]]
-    assert all(0.7 * limit <= count <= limit for count in false_alarms)
+    assert all(
+        0.7 * limit <= count <= limit for count, limit in zip(false_alarms, limits, strict=True)
+    )
 
 
 def test_a_quarter_of_peoples_coughs_may_pass_for_a_pigs():
