@@ -66,7 +66,7 @@ def test_the_demo_shows_an_alert_and_coughs_and_touches_no_real_store(graph, tmp
     ) == ("north", "severe", True)
     assert graph.log("demo").count("overrides RMW_IMPLEMENTATION, ROS_STATIC_PEERS") == 1
     nodes = nodes_of(demo.pid)
-    assert nodes["camera"].nice() >= nodes["posture"].nice() > nodes["vad"].nice()
+    assert nodes["camera"].nice() == nodes["posture"].nice() > nodes["vad"].nice()
     demo.send_signal(signal.SIGINT)
     assert demo.wait(30) == 0
     assert not (tmp_path / "xdg-data").exists()

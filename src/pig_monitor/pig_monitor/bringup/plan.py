@@ -23,9 +23,8 @@ from pig_monitor.bringup.preflight import check_start
 from pig_monitor.notifications.outbox import check_addresses
 from pig_monitor.simulation import demo
 
-# Frames can be skipped and sound cannot, so under overload the camera chain gets less CPU. Decoding
-# gets least, since a frame that is dropped after it has cost the most.
-_NICENESS = {"posture": 5, "camera": 10}
+# Frames can be skipped and sound cannot, so under overload the camera chain gets less CPU.
+_VISION_NICENESS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +53,7 @@ class PlannedNode(NamedTuple):
 
     @property
     def niceness(self) -> int:
-        return _NICENESS.get(self.executable, 0)
+        return _VISION_NICENESS if self.package == "pig_vision" else 0
 
 
 @dataclass(frozen=True)
