@@ -69,7 +69,8 @@ class PostureNetwork(nn.Module):
         self.backbone = (
             MobileNetV4() if layout.backbone == "mobilenet" else LightSpd(layout.kernel, layout.eca)
         )
-        self.width = width = 80 if layout.backbone == "mobilenet" else 64
+        width = 80 if layout.backbone == "mobilenet" else 64
+        self.widths = (*self.backbone.widths, *[width] * len(STRIDES))  # of `features`
         self.neck = PathAggregation(self.backbone.widths, width)
         heads = [nn.Conv2d(width, 5 + layout.classes, 1) for _ in STRIDES]
         for head in heads:
@@ -84,14 +85,15 @@ class PostureNetwork(nn.Module):
         return self.decode(self.features(images))
 
     def features(self, images: Tensor) -> list[Tensor]:
-        """The neck's maps, one for each stride."""
+        """The backbone's maps and then the neck's, one for each stride."""
         # Normalise in one operator: each pass over the picture costs 2% of the network's time.
         mean, variance = (images.new_tensor([value] * 3) for value in (MEAN, SPREAD**2))
         normalised = functional.batch_norm(images, mean, variance, eps=1e-12)
-        maps: list[Tensor] = self.neck(self.backbone(normalised))
-        return maps
+        maps: list[Tensor] = self.backbone(normalised)
+        return [*maps, *self.neck(maps)]
 
-    def decode(self, maps: list[Tensor]) -> Tensor:
+    def decode(self, features: list[Tensor]) -> Tensor:
+        maps = features[-len(STRIDES) :]
         height, width = (STRIDES[0] * int(side) for side in maps[0].shape[2:])
         with torch.autocast(maps[0].device.type, enabled=False):
             outputs = [head(one.float()) for head, one in zip(self.heads, maps, strict=True)]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pig_core.labels import LYING, is_lying
+from pig_train.layers import ConvNorm
 from pig_train.loop import DEVICE, mixed_precision, to_device
 from pig_train.posture.data import allowed_postures
 from pig_train.posture.loss import detection_loss
@@ -19,8 +20,8 @@ from pig_train.posture.sample import Sample
 from pig_vision.detector import Detector
 
 _LIKELY_PIG = 0.2  # the other model's postures are imitated in cells that score this much
-_FEATURE_GAIN = 4.0
-_POSTURE_GAIN = 1.0
+_FEATURE_GAINS = (2.0, 2.0, 1.0, 4.0, 4.0, 3.0)  # the backbone's three maps, then the neck's
+_POSTURE_GAIN = 2.0
 _HOLD = 4.0  # how firmly tuning keeps a posture with no labels as it was
 _LABELS_THAT_HALVE_IT = 10
 _NEW_POSTURE_GAIN = 5.0  # it starts from nothing, and has only a tuning's few steps
@@ -77,6 +78,10 @@ def _posture_imitation(logits: Tensor, theirs: Tensor, gain: Tensor | float) -> 
     return -(weight * agreement.sum(2)).sum() / weight.sum().clamp(min=1)
 
 
+def _first_layer(network: PostureNetwork) -> ConvNorm:
+    return next(layer for layer in network.modules() if isinstance(layer, ConvNorm))
+
+
 class Distillation(Objective):
     """Also imitates a better network's postures and, through 1x1 adapters, its maps (FitNets).
 
@@ -88,8 +93,13 @@ class Distillation(Objective):
         super().__init__(network, recipe)
         self._teacher = _Frozen(teacher)
         self.adapters = nn.ModuleList(
-            nn.Conv2d(network.width, teacher.width, 1) for _ in network.heads
+            nn.Conv2d(ours, theirs, 1)
+            for ours, theirs in zip(network.widths, teacher.widths, strict=True)
         )
+        # Both backbones open with the same layer, and the teacher's has learnt from photographs.
+        first, their_first = (_first_layer(one) for one in (network, teacher))
+        first.load_state_dict(their_first.state_dict())
+        first.requires_grad_(False)
 
     def forward(self, images: Tensor, samples: Sequence[Sample]) -> Tensor:
         their_maps, their_rows = self._teacher(images)
@@ -98,9 +108,9 @@ class Distillation(Objective):
             adapted = [adapter(one) for adapter, one in zip(self.adapters, maps, strict=True)]
         rows = self.network.decode(maps)
         loss = self._detection_loss(rows, samples)
-        for ours, theirs in zip(adapted, their_maps, strict=True):
+        for ours, theirs, gain in zip(adapted, their_maps, _FEATURE_GAINS, strict=True):
             error = functional.mse_loss(ours.float(), theirs.float()) / theirs.float().var()
-            loss = loss + _FEATURE_GAIN * error
+            loss = loss + gain * error
         return loss + _posture_imitation(rows[..., 5:], their_rows, _POSTURE_GAIN)
 
 
