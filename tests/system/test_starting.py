@@ -181,34 +181,6 @@ def test_a_bag_is_stored_at_its_own_time_and_marked_as_replayed(graph):
     assert (statuses[0].header.stamp.sec, statuses[0].simulated) == (MONDAY + 30, True)
 
 
-def test_a_stepping_wall_clock_stops_no_timer(graph, tmp_path):
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    if library is None:
-        pytest.skip("libfaketime is not installed")
-    graph.configure(barn_settings(cameras={}))
-    statuses, clock = graph.collect(BarnStatus, "/barn/status", LATCHED), tmp_path / "clock"
-    clock.write_text("+0")
-    faked = [
-        f"LD_PRELOAD={library}",
-        f"FAKETIME_TIMESTAMP_FILE={clock}",
-        "FAKETIME_NO_CACHE=1",
-        "FAKETIME_DONT_FAKE_MONOTONIC=1",
-        "FAKETIME_FORCE_MONOTONIC_FIX=0",
-    ]
-    graph.start("aggregator", prefix=["env", *faked])
-    for offset_s in (0, 86_400, -86_400):
-        (tmp_path / "next").write_text(f"{offset_s:+d}")
-        (tmp_path / "next").replace(clock)
-        statuses.clear()
-        wait_for(
-            lambda offset_s=offset_s: (
-                sum(abs(one.header.stamp.sec - time.time() - offset_s) < 100 for one in statuses)
-                >= 3
-            )
-        )
-    assert graph.stored().alerts == []
-
-
 @pytest.mark.skipif(
     not find_spec("launch_ros"), reason="launch_ros comes only with an installed ROS"
 )

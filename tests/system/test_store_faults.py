@@ -27,8 +27,6 @@ def test_kill_9_loses_at_most_five_seconds_and_no_alert(graph, kills):
         statuses.clear()
         graph.start("aggregator")
         wait_for(lambda: len(statuses) >= 3)
-        # What is sent before DDS has found the new process again cannot be stored.
-        wait_for(lambda: graph.listened(duration_s=0.0) or statuses[-1].sensors[0].working)
         graph.screams()
         sent_at, end = [], time.monotonic() + rng.uniform(1, 9)
         while time.monotonic() < end:

@@ -22,7 +22,7 @@ from pig_core.errors import InputError
 from pig_core.ros.config_parameter import config_parameter
 from pig_core.ros.dds import check_middleware, override_notice, use_network
 from pig_core.ros.reconfiguring import NodeGroup
-from pig_core.ros.shared_memory import remove_dead_segments
+from pig_core.ros.shared_memory import close_dead_ports, remove_dead_segments
 from pig_core.ros.signals import ignore_stop_signals, stop_on_signals
 from pig_core.ros.standalone import standalone_barn
 
@@ -58,6 +58,7 @@ def spin(
     )
     check_middleware(barn.network, get_rmw_implementation_identifier())
     remove_dead_segments()
+    close_dead_ports()
     init_ros(ros_args)
     if overridden:
         get_logger("barn").warning(override_notice(barn.network, overridden))
