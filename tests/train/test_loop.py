@@ -30,6 +30,29 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path, monkeyp
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
 
 
+def test_muon_trains_the_pointwise_layers_and_resumes_exactly(tmp_path, monkeypatch):
+    def train(name, stop_after=None):
+        torch.manual_seed(0)
+        network, losses = nn.Sequential(nn.Conv2d(16, 16, 1, bias=False), nn.PReLU()), []
+
+        def batch_loss(rng):
+            if len(losses) == stop_after:
+                raise KeyboardInterrupt
+            batch = loop.to_device(rng.normal(size=(4, 16, 3, 3)).astype("f"))
+            losses.append((network[0](batch) - batch).square().mean())
+            return losses[-1]
+
+        fit(network, batch_loss, Schedule(40, 0.1, muon=True), tmp_path / name, "")
+        return network[0].weight.detach().cpu()
+
+    unbroken = train("unbroken.pt")
+    torch.testing.assert_close(unbroken[..., 0, 0], torch.eye(16), rtol=0, atol=0.2)
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    with pytest.raises(KeyboardInterrupt):
+        train("broken.pt", stop_after=20)
+    assert torch.equal(train("broken.pt", stop_after=21), unbroken)
+
+
 @pytest.mark.parametrize("steps", [1, 40])
 def test_frozen_normalisation_keeps_its_statistics_and_still_learns(tmp_path, steps):
     frozen = trained(tmp_path / "frozen.pt", steps, freeze_norm=True)

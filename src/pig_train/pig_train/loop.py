@@ -1,7 +1,7 @@
 """The one training loop: seeded, resumable, on a GPU if there is one."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from pig_core.errors import InputError
+from pig_train.muon import PointwiseMuon, is_pointwise
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -27,6 +28,18 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.02
     seed: int = 0
+    muon: bool = False  # for the 1x1 layers; it speeds up a network that starts from nothing
+
+    def optimisers(self, parameters: Sequence[Tensor]) -> list[Optimizer]:
+        pointwise = [one for one in parameters if self.muon and is_pointwise(one)]
+        others = [one for one in parameters if not (self.muon and is_pointwise(one))]
+        groups: list[dict[str, Any]] = [
+            {"params": [one for one in others if one.ndim > 1]},
+            {"params": [one for one in others if one.ndim <= 1], "weight_decay": 0.0},
+        ]
+        rate, decay = self.learning_rate, self.weight_decay
+        adam = torch.optim.AdamW(groups, rate, weight_decay=decay, foreach=True)
+        return [adam, PointwiseMuon(pointwise, rate, decay)] if pointwise else [adam]
 
     def scheduler(self, optimiser: Optimizer) -> LRScheduler:
         """A linear warm-up over a tenth of the steps (at most 200), then cosine decay to 1%."""
@@ -77,23 +90,12 @@ def fit(
             if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
                 module.eval()
     trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups: list[dict[str, Any]] = [
-        {"params": [p for p in trainable if p.ndim > 1]},
-        {"params": [p for p in trainable if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(
-        groups, schedule.learning_rate, weight_decay=schedule.weight_decay, foreach=True
-    )
-    scheduler = schedule.scheduler(optimiser)
+    optimisers = schedule.optimisers(trainable)
+    steppers: list[Any] = [*optimisers, *map(schedule.scheduler, optimisers)]
     average = AveragedModel(
         network, multi_avg_fn=get_ema_multi_avg_fn(schedule.ema_decay), use_buffers=True
     )
-    parts: dict[str, Any] = {
-        "network": network,
-        "optimiser": optimiser,
-        "scheduler": scheduler,
-        "average": average,
-    }
+    parts: list[Any] = [network, average, *steppers]
     run, done = repr((schedule, settings, freeze_norm)), 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=DEVICE)
@@ -103,8 +105,8 @@ def fit(
                 "choose another --out, or delete it to start again"
             )
         done = saved["done"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
+        for part, state in zip(parts, saved["states"], strict=True):
+            part.load_state_dict(state)
 
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     saved_at = time.monotonic()
@@ -115,17 +117,17 @@ def fit(
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(int(rng.integers(2**31)))
         loss = batch_loss(rng)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(trainable, 5.0, foreach=True)
-        optimiser.step()
-        scheduler.step()
+        for stepper in steppers:
+            stepper.step()
         average.update_parameters(network)
         recent = [*recent[-99:], loss.item()]
         progress.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
         if step + 1 == schedule.steps or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-            state = {name: part.state_dict() for name, part in parts.items()}
-            torch.save({"run": run, "done": step + 1, **state}, checkpoint.with_suffix(".part"))
+            saved = {"run": run, "done": step + 1, "states": [one.state_dict() for one in parts]}
+            torch.save(saved, checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
             saved_at = time.monotonic()
     network.load_state_dict(average.module.state_dict())

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pig_core.config.schema import Provider
+from pig_core.config.schema import LIGHT_SPD, Provider
 from pig_core.inference.model import METADATA_KEY, read_info
 from pig_core.inference.session import OnnxSession
 from pig_vision import geometry
@@ -74,6 +74,8 @@ class Detector:
         batch: int = 1,
     ) -> None:
         """`batch` pictures share a run of the network, if the model can take several."""
+        if path == LIGHT_SPD:
+            path = SHIPPED_MODEL.with_stem(LIGHT_SPD.name)
         self.model = OnnxSession(path or SHIPPED_MODEL, provider, threads, int8, batch)
         self._foreign = (
             None if METADATA_KEY in self.model.metadata else UltralyticsModel(self.model)

@@ -19,6 +19,7 @@ from pig_core.config.sources import SourceKind, source_kind
 
 MAX_HEAD_COUNT = 10_000
 DEFAULT_PORT = 8750
+LIGHT_SPD = Path("light-spd")  # as `models.posture`, it names the second detector that is shipped
 
 
 def default_data_dir() -> Path:
@@ -194,7 +195,9 @@ class Robot(Section):
 class Models(Section):
     vad: Path | None = Field(None, description="A sound detector in place of the shipped one.")
     sound: Path | None = Field(None, description="A sound classifier in place of the shipped one.")
-    posture: Path | None = Field(None, description="A pig detector in place of the shipped one.")
+    posture: Path | None = Field(
+        None, description="A pig detector in place of the shipped one: a file, or light-spd."
+    )
     provider: Provider = Field("auto", description="auto takes TensorRT, then CUDA, then the CPU.")
     threads: int = Field(1, ge=1, le=64, description="CPU threads of the posture model.")
     batch: int | None = Field(

@@ -37,7 +37,6 @@ def install(data_dir: Path, kind: TunableKind, model: OnnxSession) -> None:
     for suffix in (".safetensors", INT8_SUFFIX):
         if (companion := model.path.with_suffix(suffix)).is_file():
             write_atomically(target.with_suffix(suffix), companion.read_bytes())
-
     _write_list(data_dir, kind, [*_installed_names(data_dir, kind), target.name])
 
 

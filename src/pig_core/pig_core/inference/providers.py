@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ def provider_names(provider: Provider) -> list[str]:
     return names[names.index(_BEST_FIRST[provider]) :]
 
 
+@cache
 def has_int8_instructions() -> bool:
     """x86's VNNI or Arm's dot product. Without them int8 is slower, and on x86 it overflows."""
     flags = Path("/proc/cpuinfo")
@@ -55,13 +57,13 @@ def engine_cache(model: bytes, batch: int = 1) -> Path:
 def provider_options(name: str, model: bytes, batch: int = 1) -> dict[str, Any]:
     if name != TENSORRT:
         return {}
-    cache = engine_cache(model, batch)
+    folder = engine_cache(model, batch)
     with contextlib.suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True)
-    if not os.access(cache, os.W_OK):  # a read-only home: the engine is built at every start
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):  # a read-only home: the engine is built at every start
         return {"trt_fp16_enable": True}
     return {
         "trt_fp16_enable": True,
         "trt_engine_cache_enable": True,
-        "trt_engine_cache_path": str(cache),
+        "trt_engine_cache_path": str(folder),
     }

@@ -1,5 +1,6 @@
 """`pig-monitor train posture` and `pig-monitor evaluate posture`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -66,13 +67,10 @@ def train_posture(
 
     checkpoints = out.parent / "checkpoints"
     examples = prepare(folders, crops, incomplete or [], scenes, teacher_steps, checkpoints)
-    recipe = Recipe(
-        Layout(backbone, len(examples.classes), 5 if wide_kernels else 3, eca),
-        steps,
-        seed,
-        assignment,
-        learning_rate=1.5e-3 if backbone == "mobilenet" else 5e-3,
-    )
+    layout = Layout(backbone, len(examples.classes), 5 if wide_kernels else 3, eca)
+    recipe = Recipe(layout, steps, seed, assignment)
+    if backbone == "light-spd":  # it has no pretrained weights, and is slow to learn the postures
+        recipe = replace(recipe, learning_rate=5e-3, paste_odds=0.45, muon=True)
     if evolve:
         from pig_train.baselines.evolve import evolve_recipe
 

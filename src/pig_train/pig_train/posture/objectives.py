@@ -85,8 +85,8 @@ def _first_layer(network: PostureNetwork) -> ConvNorm:
 class Distillation(Objective):
     """Also imitates a better network's postures and, through 1x1 adapters, its maps (FitNets).
 
-    Labels reach a few cells of each picture and the maps reach all of them, which a network
-    with no pretrained weights needs.
+    Labels reach a few cells of each picture. The maps reach all of them, and at every depth, which
+    a network with no pretrained weights needs.
     """
 
     def __init__(self, network: PostureNetwork, recipe: Recipe, teacher: PostureNetwork) -> None:

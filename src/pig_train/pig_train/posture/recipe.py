@@ -18,3 +18,4 @@ class Recipe:
     posture_gain: float = 1.1
     zoom: float = 0.45
     paste_odds: float = 0.3
+    muon: bool = False

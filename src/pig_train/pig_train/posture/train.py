@@ -77,7 +77,9 @@ def fit_detector(
         loss: Tensor = objective(images, samples)
         return loss
 
-    schedule = Schedule(recipe.steps, recipe.learning_rate, recipe.weight_decay, recipe.seed)
+    schedule = Schedule(
+        recipe.steps, recipe.learning_rate, recipe.weight_decay, recipe.seed, recipe.muon
+    )
     settings = (recipe, examples.fingerprint, pretrained)
     fit(objective, batch_loss, schedule, checkpoint, settings, freeze_norm=objective.freeze_norm)
 
