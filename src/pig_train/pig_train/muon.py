@@ -24,4 +24,4 @@ class PointwiseMuon(torch.optim.Muon):
     def step(self, closure: Any = None) -> Any:
         for matrix, weight in self._pairs:
             matrix.grad = None if weight.grad is None else weight.grad.reshape(matrix.shape)
-        return super().step(closure)  # type: ignore[no-untyped-call]
+        return super().step(closure)

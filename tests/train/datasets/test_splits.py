@@ -49,3 +49,10 @@ def test_no_example_is_lost_and_no_group_lies_on_both_sides(seed):
         assert sorted(training + held) == sorted(examples)
         assert not set(map(group_of, training)) & set(map(group_of, held))
         assert set(map(label_of, training)) == set(map(label_of, held))
+
+
+@pytest.mark.parametrize("farms", [2, 3, 6])
+def test_a_whole_farm_is_held_back_although_none_fits_the_share(farms):
+    examples = [(f"farm{farm}", "cough", n) for farm in range(farms) for n in range(40)]
+    held = hold_back_groups(examples, group_of, label_of, 0.15)[1]
+    assert (len(held), len(set(map(group_of, held)))) == (40, 1)

@@ -108,3 +108,11 @@ def test_the_barns_own_classifier_and_detector_are_the_ones_measured(tmp_path):
     data = write_sounds(tmp_path / "sounds/grunt/a.wav", ("grunt", 1)).parents[1]
     _, results = evaluate(data, "--config", config)
     assert (results["model"][:4], results["vad"][:5]) == ("own-", "ears-")
+
+
+def test_training_refuses_what_would_silently_lose_a_class(tmp_path):
+    for label in ("cough", "scream"):
+        write_sounds(tmp_path / "data" / label / "a.wav", (label, 1))
+    train = ["train", "sound", tmp_path / "data", "--steps", 1, "--out", tmp_path / "a.onnx"]
+    assert "PREFIX=CLASS" in cli(*train, "--relabel", "cough", code=1).stderr
+    assert "no grunt, human, noise" in cli(*train, "--start-from", SHIPPED_MODEL, code=1).stderr

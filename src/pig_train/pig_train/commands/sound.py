@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pig_core.errors import InputError
+from pig_core.labels import pig_class
 from pig_core.options import ModelsConfig, ModelsDataDir
 from pig_train.commands.options import ModelFile, Out, ResultsFolder, Seed
 from pig_train.commands.output import print_lines
@@ -60,19 +62,24 @@ def train_sound(
     seed: Seed = 0,
 ) -> None:
     """Train, prune and distil the sound classifier. The same command again resumes it."""
+    from pig_audio.classifier import Classifier
     from pig_audio.vad import load_vad
     from pig_train.sound import corpus, train
     from pig_train.sound.train_vad import train_vad
 
+    if not all("=" in rule for rule in relabel or []):
+        raise InputError("--relabel: expected PREFIX=CLASS, or PREFIX= to leave those clips out")
     rules = dict(rule.partition("=")[::2] for rule in relabel or [])
     training, validation = corpus.split_validation(corpus.read_corpus(folders, rules, rooms))
-    train.classes_of(training.clips)  # refuse unusable classes before any training
+    print_lines(train.class_lines(training.clips, start_from))  # it refuses unusable ones
     vad_path = None
     if vad_steps:
         vad_path = out.with_name("vad.onnx")
         train_vad(training.clips, vad_steps, seed, vad_path)
     recipe = train.Recipe(steps, examples or max(100, _EXAMPLES_PER_STEP * steps), seed)
-    train.train_classifier(training, validation, load_vad(vad_path), recipe, out, start_from)
+    vad = load_vad(vad_path)
+    train.train_classifier(training, validation, vad, recipe, out, start_from)
+    print_lines(train.validation_lines(validation, vad, Classifier(out)))
     typer.echo(f"wrote {out}")
 
 
@@ -108,7 +115,11 @@ def evaluate_sound(
     rooms: Rooms = None,
     compare: Annotated[
         Path | None,
-        typer.Option(exists=True, help="Training clips, for the SVM and the paper's other rows."),
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="Clips to train the SVM and the paper's other rows on; its train/ if it has one.",
+        ),
     ] = None,
     steps: Annotated[
         int, typer.Option(min=0, help="For each of those rows; 0 for the SVM alone.")
@@ -134,6 +145,9 @@ def evaluate_sound(
     models = ModelResolver.from_options(config, data_dir)
     vad, classifier = load_vad(models.path("vad")), Classifier(model or models.path("sound"))
     clips = read_clips(part_of(folder, "test"))
+    to_compare = read_clips(part_of(compare, "train")) if compare else []
+    if compare and len({pig_class(clip.label) for clip in to_compare}) < 2:
+        raise InputError(f"{compare}: expected at least two class folders")
     barn = OtherBarn(clips, read_rooms(rooms)[HELD_BACK_ROOMS] if rooms else [], vad)
     evaluation = Evaluation(vad, classifier)
     typer.echo(f"{classifier.model.name}, with the detector {vad.name}")
@@ -149,6 +163,6 @@ def evaluate_sound(
     print_lines(table.header())
     typer.echo(table.row(classifier.model.name, evaluation.label, classifier.model))
     if compare:
-        print_lines(baselines.table_rows(table, read_clips(compare), steps, out / "variants"))
+        print_lines(baselines.table_rows(table, to_compare, steps, out / "variants"))
     write_results(out / "sound-results.json", evaluation.results | {"macro_f1": table.scores})
     typer.echo(f"wrote {out / 'sound-results.json'}")

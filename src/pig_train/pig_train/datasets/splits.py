@@ -43,10 +43,11 @@ def hold_back_groups(
     label_of: Callable[[Example], str],
     share: float,
 ) -> Split[Example]:
-    """Hold back at most `share` of each class, as whole groups in a fixed pseudo-random order.
+    """Hold back up to `share` of each class, as whole groups in a fixed pseudo-random order.
 
     Where one group is most of its class, that group's last examples are held back instead,
-    because the few other groups are all the variety that the class has.
+    because the few other groups are all the variety that the class has. Where no group is small
+    enough, the smallest is held back all the same.
     """
     held: list[Example] = []
     for members in _grouped(examples, label_of).values():
@@ -55,6 +56,8 @@ def hold_back_groups(
         if len(largest) > len(members) / 2:
             held += _last(largest, room)
             continue
+        if room:
+            room = max(room, min(map(len, groups.values())))
         for name in sorted(groups, key=lambda name: hashlib.sha256(name.encode()).digest()):
             if len(groups[name]) <= room:
                 held += groups[name]

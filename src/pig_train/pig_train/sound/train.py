@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,17 +14,20 @@ import torch
 from pig_audio.classifier import Classifier
 from pig_core.errors import InputError
 from pig_core.inference.model import Model, ModelInfo
-from pig_core.labels import NOISE, UNSORTED_CALL, sound_kind
-from pig_train.export import load_weights, save_model
+from pig_core.labels import HUMAN, NOISE, UNSORTED_CALL, default_role, sound_kind
+from pig_train.export import save_model
 from pig_train.layers import count_parameters
 from pig_train.loop import Schedule
 from pig_train.sound import calibration
 from pig_train.sound.clap import ClapEmbedder
 from pig_train.sound.corpus import Corpus, fingerprint
 from pig_train.sound.data import Clip
+from pig_train.sound.evaluate import Evaluation
 from pig_train.sound.examples import Examples, draw_mixtures, write_shards
+from pig_train.sound.loading import network_of
 from pig_train.sound.mixing import Mixer
 from pig_train.sound.mnasnet import INPUT_SHAPE, Layout, MnasNet
+from pig_train.sound.other_barn import OtherBarn
 from pig_train.sound.pruning import prune
 from pig_train.sound.student import Lessons, distil, embedding_head
 from pig_train.sound.teacher import LENIENT, STRICT, Teacher
@@ -51,6 +54,31 @@ def classes_of(clips: Sequence[Clip]) -> list[str]:
     return classes
 
 
+def class_lines(clips: Sequence[Clip], start_from: Path | None) -> Iterator[str]:
+    """What will be learnt, and as what. A model to start from must lose no kind of sound."""
+    classes, counts = classes_of(clips), Counter(clip.label for clip in clips)
+    before = Model(start_from, "sound").info.roles.values() if start_from else []
+    if lost := sorted({role.counted_as for role in before} - set(map(sound_kind, classes))):
+        raise InputError(
+            f"the data has no {', '.join(lost)}, which {start_from} knows; add a folder for each"
+        )
+    for name in classes:
+        role = default_role(name)
+        meaning = "an alarm" if role.alarm else "no pig's" if role.private else "a pig's call"
+        yield f"{name}: {counts[name]} clips, {meaning}"
+
+
+def validation_lines(validation: Corpus, vad: Model, classifier: Classifier) -> Iterator[str]:
+    """The held-back calls, under rooms, microphones and codecs that training never used."""
+    if any(clip.label in (NOISE, HUMAN) for clip in validation.clips):
+        yield f"added to the logits: {classifier.model.info.provenance['logit_offsets']}"
+    else:
+        yield "no noise or voice was held back, so the thresholds are not calibrated"
+    barn = OtherBarn(validation.clips, validation.rooms, vad)
+    for line in Evaluation(vad, classifier).other_barn_lines(validation.clips, barn):
+        yield f"validation: {line}"
+
+
 def train_classifier(
     training: Corpus,
     validation: Corpus,
@@ -64,7 +92,7 @@ def train_classifier(
     torch.manual_seed(recipe.seed)
     start = Model(start_from, "sound") if start_from else None
     if start:
-        network = _network_of(start, classes)
+        network = network_of(start, classes)
     else:
         network = MnasNet(Layout.published(len(classes), stacked=True))
     data = _data_key(training, vad)
@@ -119,23 +147,6 @@ def _lessons(corpus: Corpus, vad: Model, recipe: Recipe, folder: Path) -> tuple[
     )
     odds = 1 + np.isin(examples.labels, ["scream", UNSORTED_CALL])
     return main, replace(main, targets=teacher.targets(examples, LENIENT), odds=odds / odds.sum())
-
-
-def _network_of(model: Model, classes: Sequence[str]) -> MnasNet:
-    """The model's network with these outputs. A new one starts as its kind's, or as noise's."""
-    layout, weights = load_weights(model.path)
-    if "blocks.0.expand.conv.weight" not in weights:
-        raise InputError(f"{model.path}: holds two networks; start from a model made by `train`")
-    old = model.info.classes
-    rows = [
-        next((old.index(one) for one in (name, sound_kind(name), NOISE) if one in old), 0)
-        for name in classes
-    ]
-    for name in ("classify.weight", "classify.bias"):
-        weights[name] = weights[name][rows]
-    network = MnasNet(replace(Layout.from_dict(layout), classes=len(classes)))
-    network.load_state_dict(weights)
-    return network
 
 
 def save_classifier(

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +13,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pig_audio import simulated_room
-from pig_audio.classifier import SHIPPED_MODEL, Classifier
+from pig_audio.classifier import Classifier
 from pig_audio.features import SAMPLE_RATE, spectrogram
 from pig_core.errors import InputError
 from pig_core.inference.model import ModelInfo
-from pig_core.labels import NOISE, SoundRole
-from pig_train.export import load_weights, save_model
+from pig_core.labels import NOISE
+from pig_train.export import save_model
 from pig_train.layers import count_parameters
 from pig_train.loop import Schedule, fit, to_device
 from pig_train.sound import acoustics
 from pig_train.sound.data import Clip
+from pig_train.sound.loading import network_of
 from pig_train.sound.mixing import Mixer
-from pig_train.sound.mnasnet import INPUT_SHAPE, Layout, MnasNet
+from pig_train.sound.mnasnet import INPUT_SHAPE, MnasNet
 from pig_train.tuning.sound import roles_after_tuning, tuned_classes
 
 _HALF_BATCH = 16
@@ -89,33 +90,12 @@ def _synthetic_clips(labels: Sequence[str]) -> list[Clip]:
     return clips
 
 
-def _shipped_network(
-    old: Sequence[str], classes: Sequence[str], roles: Mapping[str, SoundRole]
-) -> MnasNet:
-    """The shipped network with these outputs. A new one starts as a weaker copy of an old one.
-
-    That is its kind's output for a diagnosis, and noise's for any other class.
-    """
-    layout, weights = load_weights(SHIPPED_MODEL)
-    origins = [
-        next(one for one in (name, roles[name].counted_as, NOISE) if one in old) for name in classes
-    ]
-    rows = [old.index(origin) for origin in origins]
-    weights["classify.weight"] = weights["classify.weight"][rows]
-    weights["classify.bias"] = weights["classify.bias"][rows] - torch.tensor(
-        [float(name not in old) for name in classes]
-    )
-    network = MnasNet(replace(Layout.from_dict(layout), classes=len(classes)))
-    network.load_state_dict(weights)
-    return network
-
-
 def _fit_copy(shipped: Classifier, clips: Sequence[Clip], steps: int, checkpoints: Path) -> MnasNet:
     """Half of each batch is the barn's. On the other, synthetic half the shipped model teaches."""
     own, before = Mixer(clips), shipped.model.info
     roles, classes = roles_after_tuning(before, own.classes), tuned_classes(before, own.classes)
     synthetic = Mixer(_synthetic_clips(classes))
-    network = _shipped_network(before.classes, classes, roles)
+    network = network_of(shipped.model, classes)
     to_shipped = to_device(_matches([roles[name].counted_as for name in classes], before.classes))
     # Logit adjustment: noise that nobody labelled is missing from the labels, not from the barn.
     prior = np.zeros(len(classes), np.float32)
@@ -158,7 +138,7 @@ def tune(clips: Sequence[Clip], steps: int, out: Path) -> None:
     tuned = _fit_copy(shipped, clips, steps, out.parent / "checkpoints")
     network: nn.Module = tuned
     if len(classes) < len(roles):
-        original = _shipped_network(before.classes, before.classes, roles)
+        original = network_of(shipped.model, before.classes)
         network = PartlyTuned(original, tuned, before, labels)
     info = ModelInfo(
         kind="sound",
