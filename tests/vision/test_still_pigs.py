@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 
 from pig_vision.detector import Detector
+from pig_vision.pipeline import CameraPipeline
 from pig_vision.simulated_pen import Pose, SimulatedPen
 from pig_vision.still_pigs import STILL_FOR_S, StillPigFinder
+from pig_vision.still_pigs_file import StillPigsFile
 
 HOUR, STEP_S = 3600, 290
 DOWN = Pose("lying_side", 320, 270, 0.4)
@@ -41,6 +43,25 @@ def test_a_pig_that_arrives_and_stays_is_found_where_it_lies_also_across_the_swi
     assert time == pytest.approx(pig.since_s + STILL_FOR_S, abs=STEP_S)
     assert pig.box[0] < 320 / 640 < pig.box[2]
     assert pig.box[1] < 270 / 360 < pig.box[3]
+
+
+@pytest.mark.parametrize(("content", "is_found"), [(None, True), ('{"camera": [1', False)])
+def test_it_is_still_found_after_a_restart_and_a_damaged_file_stops_nothing(
+    tmp_path, content, is_found
+):
+    pen, detector = SimulatedPen(), Detector()
+    for start, end in ((0, 3 * HOUR), (3 * HOUR, 6 * HOUR)):
+        pipelines = {"camera": CameraPipeline(detector, {"pen": None})}
+        file, finder = StillPigsFile(tmp_path), pipelines["camera"].still_pigs
+        file.load(pipelines)
+        for time in range(start, end, STEP_S):
+            image, boxes, _ = pen.draw_poses(one_goes_down(time))
+            finder.update(image, {"pen": boxes}, time)
+        file.save(pipelines)
+        if content:
+            (tmp_path / "still-pigs.json").write_text(content)
+    since = [pig.since_s for pig in finder.still_pigs("pen")]
+    assert since == [pytest.approx(HOUR, abs=STEP_S)] * is_found
 
 
 def test_a_pen_mate_that_steps_over_it_does_not_hide_it():

@@ -78,7 +78,7 @@ class CameraPipeline:
         self._health = PictureHealth()
         self._motion = MotionDetector()
         self._fixtures = FixtureFilter()
-        self._still_pigs = StillPigFinder()
+        self.still_pigs = StillPigFinder()
         self.use(detector)
 
     @classmethod
@@ -134,16 +134,16 @@ class CameraPipeline:
         moved = None
         if live:
             moved = self._motion.update(small, time_s)
-            self._still_pigs.update(image, {pen: one.boxes for pen, one in pigs_of.items()}, time_s)
+            self.still_pigs.update(image, {pen: one.boxes for pen, one in pigs_of.items()}, time_s)
         views = {}
         for name, own in pigs_of.items():
             measures = {
                 **measure_pen(own, self._tracker.speeds(own.track_ids)),
                 **measure_zones(own, self._zones.get(name, _NO_ZONES), image.shape[1::-1]),
                 "activity": measure_activity(moved, self.pens[name]),
-                "still_hours": Tally(self._still_pigs.longest_s(name) / 3600, 1),
+                "still_hours": Tally(self.still_pigs.longest_s(name) / 3600, 1),
                 "sharpness": Tally(picture.sharpness, 1),
             }
             mountings = self._mountings.new_mountings(own, time_s)
-            views[name] = PenView(own, measures, mountings, self._still_pigs.still_pigs(name))
+            views[name] = PenView(own, measures, mountings, self.still_pigs.still_pigs(name))
         return FrameResult(pigs[in_a_pen], views, picture)

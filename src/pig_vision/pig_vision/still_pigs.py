@@ -4,15 +4,16 @@ A fixture never arrives. A sleeping pig shifts, or sleeps while the others do.
 """
 
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import PlainSerializer, PlainValidator
 
 from pig_vision import geometry
 from pig_vision.activity import SmallPicture, light_jumped
-from pig_vision.stillness import likeness, thumbnail
+from pig_vision.stillness import THUMBNAIL_VALUES, likeness, thumbnail
 
 _CHECK_EVERY_S = 60
 _LONGEST_STEP_S = 300  # a longer gap between two checks was not watched
@@ -26,6 +27,7 @@ _SAME_LOOK, _ALIKE = 0.92, 0.7  # correlations
 _SELDOM = 0.3  # of the last day
 _PAST_EVERY_S, _PAST_PICTURES, _LATELY_PICTURES = 600, 150, 3
 _MOST_SPOTS = 1000
+_KEPT_FROM_S = 30 * 60  # healthy pigs seldom lie unchanged for so long
 
 
 class StillPig(NamedTuple):
@@ -33,13 +35,20 @@ class StillPig(NamedTuple):
     box: tuple[float, ...]  # in fractions of the picture
 
 
+Array = Annotated[
+    np.ndarray,
+    PlainValidator(lambda values: np.array(values, np.float32).ravel()),
+    PlainSerializer(lambda values: values.tolist()),
+]
+
+
 @dataclass
-class _Spot:
+class Spot:
     """A place where a pig was detected, and how it looked then."""
 
     pen: str
-    box: np.ndarray  # in fractions of the picture
-    look: np.ndarray
+    box: Array  # in fractions of the picture
+    look: Array
     since_s: float
     has_arrived: bool
     watched_s: float = 0
@@ -66,7 +75,7 @@ class StillPigFinder:
     """Checks one camera's picture once a minute. Give it no dark or frozen ones."""
 
     def __init__(self) -> None:
-        self._spots: list[_Spot] = []
+        self._spots: list[Spot] = []
         self._checked_s = -np.inf
         self._previous: SmallPicture | None = None
         # Small pictures of the last day, the latest ones in today's light.
@@ -98,6 +107,18 @@ class StillPigFinder:
             self._lately.append(small)
             self._past_at_s = time_s
 
+    def worth_keeping(self) -> list[Spot]:
+        """The pigs that would be missed after a restart, since they do not arrive again."""
+        return [spot for spot in self._spots if spot.has_arrived and spot.watched_s >= _KEPT_FROM_S]
+
+    def resume(self, spots: Iterable[Spot]) -> None:
+        """Each counts again once the picture shows it, and is forgotten if it never does."""
+        self._spots += [
+            replace(spot, hidden_s=_CHECK_EVERY_S)
+            for spot in spots
+            if (spot.box.size, spot.look.size) == (4, THUMBNAIL_VALUES)
+        ]
+
     def longest_s(self, pen: str) -> float:
         """For how long the stillest pig of the pen has been seen not to move."""
         return max((spot.watched_s for spot in self._still_in(pen)), default=0)
@@ -109,7 +130,7 @@ class StillPigFinder:
             if spot.watched_s >= STILL_FOR_S and spot.others_moved_s >= _OTHERS_MOVED_FOR_S
         ]
 
-    def _still_in(self, pen: str) -> list[_Spot]:
+    def _still_in(self, pen: str) -> list[Spot]:
         return [spot for spot in self._spots if spot.pen == pen and spot.is_still_pig]
 
     def _follow_light(self, image: np.ndarray) -> None:
@@ -145,7 +166,7 @@ class StillPigFinder:
         for box in boxes[moved]:
             look = _look(image, box)
             has_arrived = _has_shifted(spots, box, image) or self._has_arrived(small, box)
-            self._spots.append(_Spot(pen, box, look, self._checked_s, has_arrived))
+            self._spots.append(Spot(pen, box, look, self._checked_s, has_arrived))
 
     def _has_arrived(self, small: np.ndarray, box: np.ndarray) -> bool:
         """The place looked different a moment ago, and has seldom looked like this.
@@ -161,7 +182,7 @@ class StillPigFinder:
         return sum(alike) < _SELDOM * len(alike)
 
 
-def _has_shifted(spots: list[_Spot], box: np.ndarray, image: np.ndarray) -> bool:
+def _has_shifted(spots: list[Spot], box: np.ndarray, image: np.ndarray) -> bool:
     """Whether this is a pig that arrived earlier, and has only changed the way it lies."""
     return any(
         spot.has_arrived

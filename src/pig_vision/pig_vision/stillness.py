@@ -5,6 +5,7 @@ import numpy as np
 
 SAME_PIXELS = 0.9  # the likeness of a resting pig's thumbnails
 _SIDE = 16
+THUMBNAIL_VALUES = _SIDE**2
 
 
 def thumbnail(image: np.ndarray, box: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ class Channel:
     pipeline: CameraPipeline
 
     def __init__(self, node: "PostureNode", name: str, is_foreign: bool, detections: str) -> None:
-        self._node, self._name = node, name
+        self._node, self.name = node, name
         self._input = SensorInput(node, name, is_foreign)
         self._limiter: RateLimiter | None = None
         self._floors: dict[str, FloorMap] = {}
@@ -107,7 +107,7 @@ class Channel:
         self, frame: FrameResult, positions: dict[str, np.ndarray], time_s: float
     ) -> None:
         node, classes = self._node, self.pipeline.detector.classes
-        shared = {"header": header(time_s, self._name), "simulated": node.simulated}
+        shared = {"header": header(time_s, self.name), "simulated": node.simulated}
         pens = [
             messages.to_pen_view_message(pen, view, classes, positions.get(pen))
             for pen, view in frame.pens.items()
@@ -118,7 +118,7 @@ class Channel:
         )
         for pen, view in frame.pens.items():
             for score in view.new_mountings:
-                place = {"sensor": self._name, "room": node.barn.room_of(pen), "pen": pen}
+                place = {"sensor": self.name, "room": node.barn.room_of(pen), "pen": pen}
                 kind = {"kind": Anomaly.MOUNTING, "label": Anomaly.MOUNTING}
                 node.anomalies.publish(Anomaly(score=score, **kind, **place, **shared))
 

@@ -15,6 +15,10 @@ from pig_core.ros.qos import EVENTS
 from pig_msgs.msg import Anomaly
 from pig_vision.batching import LONGEST_WAIT_S, FrameBatcher, batch_size, load_detector
 from pig_vision.nodes.channels import CameraChannel, Channel, Health, RobotChannel
+from pig_vision.pipeline import CameraPipeline
+from pig_vision.still_pigs_file import StillPigsFile
+
+_SAVE_EVERY_S = 600
 
 
 class PostureNode(BarnNode):
@@ -39,6 +43,10 @@ class PostureNode(BarnNode):
         self._channels = Channels(self, self._open_channel)
         self.reconfigure(barn)
         self.every(1, self._follow_model)
+        self._still_pigs = StillPigsFile(barn.folder)
+        if not self.is_standalone:
+            self._still_pigs.load(self._pipelines())
+            self.every(_SAVE_EVERY_S, self._save_still_pigs)
 
     @property
     def model_name(self) -> str:
@@ -68,6 +76,16 @@ class PostureNode(BarnNode):
             self.batcher.detector = self.detector
             for channel in self._channels:
                 channel.pipeline.use(self.detector)
+
+    def _pipelines(self) -> dict[str, CameraPipeline]:
+        return {one.name: one.pipeline for one in self._channels if isinstance(one, CameraChannel)}
+
+    def _save_still_pigs(self) -> None:
+        self._still_pigs.save(self._pipelines())
+
+    def stop(self) -> None:
+        if not self.is_standalone:
+            self._save_still_pigs()
 
     def health(self) -> Health:
         yield "model", as_caution(self._reloader.problem), self._reloader.figures()
