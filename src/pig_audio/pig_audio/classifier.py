@@ -10,15 +10,14 @@ import numpy as np
 from pig_audio.features import spectrogram
 from pig_core.config.schema import Provider
 from pig_core.inference.model import Model
-from pig_core.labels import HUMAN, SoundRole
+from pig_core.labels import HUMAN, TALK_GAP_S, SoundRole, is_sure_voice
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "sound.onnx"
 # A model's thresholds are named after the kinds of sound, but for these three. Each is optional.
 BOUT_THRESHOLD = "bout"  # the cough score that is enough just after a sure cough
 TALK_THRESHOLD = "talk"  # the score that an alarm needs just after a sure voice
 VOICE_THRESHOLD = "voice"  # the human score from which a grunt counts as human
-_BOUT_GAP_S, _TALK_GAP_S = 1.5, 4.0  # from onset to onset
-_SURE_VOICE = 0.8
+_BOUT_GAP_S = 1.5  # from onset to onset
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def decide(
         private = (one for one in pooled if roles[best[one]].private)
         kind = max(private, key=pooled.__getitem__, default=kind)
     elif may_be_voice and HUMAN in pooled and not role.alarm and not role.private:
-        kind = HUMAN  # a grunt may be kept as a sample, so any doubt goes to privacy
+        kind = HUMAN  # so that talk is not counted, or offered for review, as a pig's
     may_be_cough = pooled.get("cough", 0) >= thresholds.get(BOUT_THRESHOLD, math.inf)
     if in_bout and not in_talk and may_be_cough and not roles[best[kind]].alarm:
         kind = "cough"
@@ -102,11 +101,11 @@ class BoutTracker:
         start_s: float,
     ) -> Prediction:
         in_bout = 0 < start_s - self._sure_cough_s <= _BOUT_GAP_S
-        in_talk = TALK_THRESHOLD in thresholds and 0 < start_s - self._sure_voice_s <= _TALK_GAP_S
+        in_talk = TALK_THRESHOLD in thresholds and 0 < start_s - self._sure_voice_s <= TALK_GAP_S
         prediction = decide(scores, thresholds, roles, in_bout=in_bout, in_talk=in_talk)
         kind = prediction.role.counted_as
         if kind == "cough" and prediction.score >= thresholds.get(kind, 0):
             self._sure_cough_s = start_s
-        elif kind == HUMAN and prediction.score >= _SURE_VOICE:
+        elif is_sure_voice(kind, prediction.score):
             self._sure_voice_s = start_s
         return prediction

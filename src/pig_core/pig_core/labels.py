@@ -10,6 +10,7 @@ PARTIAL_POSTURES = {"lying": LYING, "pig": POSTURES}
 
 NOISE = "noise"
 HUMAN = "human"
+TALK_GAP_S = 4.0  # talk is taken to go on for so long after the onset of a sure voice
 DIAGNOSES = ("cough_mh", "cough_prrs", "cough_pmws")
 
 
@@ -68,6 +69,11 @@ def default_role(label: str) -> SoundRole:
     """The role of a class by its name, for a new model or one whose metadata has no roles."""
     diagnosed = label.startswith("cough_")
     return SOUND_ROLES.get(label, SOUND_ROLES["cough"] if diagnosed else SoundRole(label))
+
+
+def is_sure_voice(label: str, score: float) -> bool:
+    """A doubtful grunt is labelled `human` too, but with a low score."""
+    return label == HUMAN and score >= 0.8
 
 
 def sound_kind(label: str) -> str:

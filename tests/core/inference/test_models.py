@@ -1,5 +1,6 @@
 import shutil
 
+import onnx
 import pytest
 
 from pig_audio import vad
@@ -8,6 +9,7 @@ from pig_core.errors import InputError
 from pig_core.inference import installed
 from pig_core.inference.reloading import ModelReloader
 from pig_core.inference.session import OnnxSession, open_session
+from pig_core.measures import count_scale
 from support.samples import barn
 from support.tools import wait_for
 
@@ -41,3 +43,12 @@ def test_a_slot_follows_installs_and_keeps_its_model_when_the_new_one_is_broken(
 def test_onnxruntimes_threads_do_not_spin_while_the_barn_is_quiet():
     options = open_session(SHIPPED_MODEL.read_bytes(), threads=2).get_session_options()
     assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
+
+
+def test_a_model_may_say_that_it_continues_the_counts_of_another(tmp_path):
+    shipped, model = Classifier().model.name, onnx.load(SHIPPED_MODEL)
+    model.metadata_props.add(key="continues", value=shipped)
+    onnx.save(model, tmp_path / "next.onnx")
+    name = Classifier(tmp_path / "next.onnx").model.name
+    assert name.startswith("next-")
+    assert count_scale(name) == count_scale(shipped) != name[5:13]

@@ -255,7 +255,7 @@ def test_a_still_pig_is_told_once_and_only_a_person_closes_it(tmp_path):
     assert not running.endings()
 
 
-def commotion(running, wild_pens, voices=False):
+def commotion(running, wild_pens, voice_score=0):
     """Half a minute of calm in two pens, then screams while some are in a whirl."""
     pens = {name: pen["polygon"] for name, pen in TWO_PENS["room"]["pens"].items()}
     pipeline, drawn, aggregator = (
@@ -276,10 +276,9 @@ def commotion(running, wild_pens, voices=False):
             "camera", running.now, "", {n: v.measures for n, v in views.items()}, "m"
         )
         aggregator.listened("mic", span(running.now, 2))
-        if voices:
-            aggregator.classified(
-                "mic", sound(running.now, "noise")._replace(label="human", classes=["human"])
-            )
+        if voice_score:
+            voice = {"label": "human", "classes": ["human"], "score": voice_score}
+            aggregator.classified("mic", sound(running.now, "noise")._replace(**voice))
         if is_wild:
             aggregator.anomaly(
                 Anomaly(running.now, "scream", "scream", "mic", "room", "", 0.6, 0.9)
@@ -309,13 +308,24 @@ def test_it_names_no_pen_if_both_leapt(tmp_path):
 def test_pigs_that_are_driven_out_by_people_open_no_alert_and_are_not_fine(tmp_path):
     running = Running(tmp_path, rooms=TWO_PENS)
     running.change("head_count", "pen", 4)
-    assert commotion(running, ["pen"], voices=True) == {}
+    assert commotion(running, ["pen"], voice_score=0.9) == {}
     assert (running.pen.state, running.pen.reason) == (
         "no_data",
         "pen has been disturbed, as by people in it",
     )
     assert running.run(HOUR, 60, pigs=0) == {}
     assert list(running.run(20 * MINUTE, 60, pigs=0)) == ["poor_view"]
+
+
+def test_grunts_that_might_be_voices_do_not_hide_a_fight(tmp_path):
+    assert "scream_burst" in commotion(Running(tmp_path, rooms=TWO_PENS), ["pen"], voice_score=0.4)
+
+
+def test_screams_that_go_on_are_told_although_people_were_heard(tmp_path):
+    running = Running(tmp_path, rooms=TWO_PENS)
+    commotion(running, ["pen"], voice_score=0.9)
+    assert running.run(60, screams=1) == {}
+    assert "People may be at work" in running.run(60, screams=1)["scream_burst"].sentence
 
 
 def test_hours_in_an_uproar_do_not_teach_the_baseline(tmp_path):

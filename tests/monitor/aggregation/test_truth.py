@@ -372,3 +372,91 @@ def test_undoing_room_empty_closes_the_alert_that_it_is_not_empty(tmp_path):
     assert list(running.run(HOUR, 60)) == ["room_not_empty"]
     running.change("undo", change)
     assert running.run(60, 60) == {}
+
+
+def test_an_outbreak_in_the_first_hours_of_a_new_model_is_put_to_a_person(tmp_path):
+    rooms = {"room": {"pens": {"pen": {"head_count": 400}}}}  # its limit is 600 an hour
+    running = Running(
+        tmp_path, sound_rows(MONDAY, NOW, model=OLD), cameras={}, rooms=rooms, alerts={}
+    )
+    running.hours(3, coughs=60, model=NEW)
+    alert = running.hours(24, coughs=200, model=NEW)["cough_surge"]
+    assert "where 60 is usual" in alert.sentence
+    assert "may only count more" in alert.sentence
+    running = running.restart()
+    assert running.hours(80, coughs=200, model=NEW)["cough_surge"].id == alert.id
+    running.change("normal_now", alert.id)
+    assert (running.hours(6, coughs=200, model=NEW), running.endings()) == ({}, [])
+
+
+def test_a_new_model_that_counts_twice_as_much_raises_nothing(tmp_path):
+    running = Running(tmp_path, sound_rows(MONDAY, NOW, model=OLD), cameras={})
+    assert (running.hours(80, coughs=120, model=NEW), running.room.state) == ({}, "ok")
+
+
+def test_a_worse_day_just_at_a_new_model_does_not_make_the_outbreak_usual(sick):
+    sick.hours(26, coughs=800, model=NEW)
+    alert = sick.hours(30, coughs=240, model=NEW)["cough_surge"]
+    assert ("If the pigs are well" in alert.cannot_tell, sick.endings()) == (True, [])
+
+
+@pytest.mark.parametrize("model_changed", [False, True])
+def test_coughing_that_creeps_up_over_months_does_not_become_usual(tmp_path, model_changed):
+    start = NOW - 60 - 120 * DAY
+    history = [
+        sound_rows(
+            start + day * DAY,
+            start + (day + 1) * DAY,
+            coughs=0.66 * 3.25 ** max(0, (day - 30) / 90),
+            model=OLD if model_changed and day < 10 else NEW,
+        )
+        for day in range(120)
+    ]
+    assert "cough_surge" in Running(tmp_path, *history, cameras={}).run(1, model=NEW)
+
+
+def test_a_pen_that_dwindles_does_not_make_its_count_usual(tmp_path):
+    running = Running(
+        tmp_path,
+        pen_rows(NOW - HOUR, NOW, head_count=0, pigs=10),
+        rooms=NO_HEAD_COUNT,
+        microphones={},
+    )
+    running.run(3 * DAY, HOUR // 2, pigs=6)
+    assert "where 10 is usual" in running.run(600, 60, pigs=4)["poor_view"].sentence
+
+
+def test_a_fight_does_not_end_while_the_screams_only_thin_out(tmp_path):
+    running = Running(tmp_path, cameras={})
+    running.run(10, screams=1)
+    assert "scream_burst" in running.run(120, 4, screams=1)
+    assert running.endings() == []
+
+
+def test_a_microphone_that_dies_to_a_loud_hiss_ends_no_fight_and_is_soon_deaf(tmp_path):
+    running = Running(tmp_path, sound_rows(MONDAY, NOW), cameras={})
+    running.run(10, screams=1)
+    assert "scream_burst" in running.run(300, floor=-72)
+    assert "faint hum or hiss" in running.run(900, 60, floor=-72)["scream_burst"].cannot_tell
+    assert "scream_burst" not in running.run(120, 10, floor=-72, coughs=360)
+
+
+def test_clicks_do_not_keep_a_microphone_that_hears_no_pig_fine(tmp_path):
+    running = Running(tmp_path, sound_rows(MONDAY, NOW), cameras={})
+    for _ in range(7):
+        running.aggregator.classified("mic", sound(running.now, "noise"))
+        running.hours(2)
+    assert "no pig" in running.alerts["sensor_down"].sentence
+    assert "sensor_down" in running.restart().hours(1)
+
+
+def test_a_microphone_that_is_drowned_most_of_the_time_is_one_alert(tmp_path):
+    running = Running(tmp_path, sound_rows(MONDAY, NOW), cameras={})
+    for hour in range(8):
+        running.run(50 * 60, 300, floor=-40)
+        running.run(600, 300, coughs=60)
+        if hour == 5:
+            running = running.restart()
+    assert "most of the time" in running.alerts["sensor_down"].sentence
+    assert [alert.kind for alert in running.stored().alerts] == ["sensor_down"]
+    assert running.run(3 * HOUR, 300, coughs=60) == {}

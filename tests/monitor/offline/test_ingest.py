@@ -138,6 +138,20 @@ def test_a_barns_channels_pens_and_time_lapse(tmp_path):
     assert "give its --config" in cli("analyze", folder, "--data-dir", data, code=1).stderr
 
 
+def test_a_recording_that_is_drowned_in_noise_or_deaf_is_not_listened_time(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (data := tmp_path / "data").mkdir()
+    with closing(Store.for_writing(data / FILE_NAME)) as store:
+        store.write(sound_rows(MONDAY - 7200, MONDAY, floor=-55))
+    for minute, amplitude in enumerate((0.003, 0.3, 0.00006)):
+        noise = f"anoisesrc=d=20:a={amplitude}:r=16000:seed=1"
+        ffmpeg("-f", "lavfi", "-i", noise, folder / f"20260601_000{minute}00.wav")
+    done = cli("analyze", folder, "--data-dir", data, "--timezone", "UTC")
+    assert "only loud noise" in done.stdout
+    assert "only faint hum or hiss" in done.stdout
+    assert table(data, "sounds", "listened_s")[120:] == [["00:00", 20]]
+
+
 def test_a_live_barn_that_starts_on_recordings_has_learnt_from_them(tmp_path, monkeypatch):
     track = Track("mic", "sound", str(room_wav(tmp_path / "a.wav")), MONDAY, NOW - MONDAY)
     rows = [TimedRow(row.minute, row) for row in sound_rows(MONDAY, NOW).sound_minutes]

@@ -25,7 +25,7 @@ class _Channel:
         self._node, self._name = node, name
         self._ledger: SpanLedger[Listening] = SpanLedger()
         self._bouts = BoutTracker()
-        self._vad_note = ""  # names the detector's threshold, if that is not its model's own
+        self._vad_note = ""  # names the detector and its threshold, unless they are as shipped
         self._sounds = node.advertise(SoundEvent, topics.sounds(name), EVENTS)
         self._listening = node.advertise(Listening, topics.listening(name), EVENTS)
         node.listen(SoundSegment, topics.segments(name), self._on_segment, EVENTS)

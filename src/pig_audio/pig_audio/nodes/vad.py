@@ -13,6 +13,7 @@ from pig_core.config.hosts import is_read_here
 from pig_core.config.schema import Barn
 from pig_core.config.sources import SourceKind
 from pig_core.inference.resolver import ModelResolver
+from pig_core.measures import count_scale
 from pig_core.ros import topics
 from pig_core.ros.channels import Channels, reading_settings
 from pig_core.ros.node import BarnNode
@@ -109,7 +110,7 @@ class _Channel:
                     floor_db=span.floor_db,
                     treble_db=span.treble_db,
                     sounds=span.sounds,
-                    model=self._node.threshold.note,
+                    model=self._node.note,
                     simulated=self._node.simulated,
                 )
             )
@@ -122,7 +123,8 @@ class VadNode(BarnNode):
 
     def __init__(self, barn: Barn) -> None:
         super().__init__("vad", barn)
-        self.model = load_vad(ModelResolver.for_barn(barn).path("vad"))
+        self.model = load_vad(own := ModelResolver.for_barn(barn).path("vad"))
+        self._model_note = f" vad={count_scale(self.model.name)}" if own else ""
         described = {
             "sound": "The least score of a sound. Lower finds fainter ones, and more noise."
         }
@@ -131,6 +133,11 @@ class VadNode(BarnNode):
         self.reconfigure(barn)
         self.every(0.5, self._flush_stalled)
         self.every(1, self._follow_threshold)
+
+    @property
+    def note(self) -> str:
+        """What differs from the shipped detector. The counts are then on a scale of their own."""
+        return self._model_note + self.threshold.note
 
     def reconfigure(self, barn: Barn) -> bool:
         self.barn = barn

@@ -8,7 +8,7 @@ from pathlib import Path
 from pig_core.config.schema import Alerts, Barn
 from pig_core.constants import AlertKind, AnomalyKind, ChangeKind
 from pig_core.errors import InputError
-from pig_core.labels import HUMAN
+from pig_core.labels import is_sure_voice
 from pig_core.measures import MEASURES, Tallies, Tally
 from pig_monitor.aggregation import minutes, notebook
 from pig_monitor.aggregation.barn_clock import TOLERANCE_S, BarnClock, ClockEvent
@@ -106,7 +106,8 @@ class Aggregator:
         if not fault and not context.disturbance_of(microphone):
             span = span._replace(start=self.clock.of_stamp(span.start))
             self.store.add(Batch(sound_minutes=list(minutes.span_minutes(microphone, span))))
-            self.engine.screams[microphone].listened(span.duration_s)
+            if not self._hearing[microphone].is_in_doubt:
+                self.engine.screams[microphone].listened(span.duration_s)
 
     def classified(self, microphone: str, sound: ClassifiedSound) -> None:
         row = minutes.sound_minute(
@@ -114,7 +115,7 @@ class Aggregator:
         )
         hearing = self._hearing[microphone]
         hearing.sound(sound.duration_s, sound.is_pig)
-        if sound.label == HUMAN:
+        if is_sure_voice(sound.label, sound.score):
             self.context.people_sounds[self.context.room_of(microphone)].add(self.uptime_s)
         # A count with no time listened behind it would inflate the rate.
         if not hearing.is_drowned and not self.context.disturbance_of(microphone):

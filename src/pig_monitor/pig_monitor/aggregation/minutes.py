@@ -31,6 +31,7 @@ class ClassifiedSound(NamedTuple):
     label: str
     alarm: str  # the kind that it is raised as; empty if it is none
     is_pig: bool = True
+    score: float = 1.0
 
 
 def _sound_measures(kinds: Sequence[str], tally: Tally) -> dict[str, Tally]:

@@ -10,7 +10,7 @@ from pig_monitor.store.minute_tables import PEN, SOUND
 from pig_monitor.store.rows import Batch, Cause, Totals
 
 _PLACES_PER_TICK = 10
-_WINDOW_S = 3 * DAY
+WINDOW_S = 3 * DAY
 _MEASURE = {SOUND: "floor", PEN: "pigs"}
 _LEAST_MINUTES = {SOUND: 2, PEN: 30}
 
@@ -19,7 +19,8 @@ class UsualLevels:
     """Keeps `context.usual` at the mean of the last three days' good minutes.
 
     Deaf or blind minutes are not good ones, so a sudden fault never becomes usual. A level with
-    no good minutes behind it stays as it is, also over a restart.
+    no good minutes behind it stays as it is, also over a restart. A pen's level never falls, or
+    pigs that vanish one by one would not be missed.
     """
 
     def __init__(self, context: Context) -> None:
@@ -59,12 +60,15 @@ class UsualLevels:
         if poor_view or context.facts.is_empty(room, place):
             return
         reset_at, end = context.facts.reset_at.get(place, 0), minute_start(context.now)
-        start = max(end - _WINDOW_S, minute_start(reset_at) + MINUTE)
+        start = max(end - WINDOW_S, minute_start(reset_at) + MINUTE)
 
         def good_minutes(store: Store) -> Totals | None:
             return store.total(table, place, start, end, measures=[_MEASURE[table]], good_only=True)
 
         totals = context.store.read(good_minutes) or good_minutes(context.store.recent)
         if totals and totals.minutes >= _LEAST_MINUTES[table]:
-            context.usual[place] = level = totals.value(_MEASURE[table]) or 0
+            level = totals.value(_MEASURE[table]) or 0
+            if table is PEN:
+                level = max(level, context.usual.get(place, 0))
+            context.usual[place] = level
             self._levels[place] = (level, reset_at)

@@ -2,18 +2,20 @@
 
 from collections import deque
 
-from pig_monitor.clock import HOUR
+from pig_monitor.clock import HOUR, MINUTE
 
 SILENT = "digital silence"
 DEAF = "only faint hum or hiss"
 NO_SOUNDS = "no sound of any kind"
+NO_PIGS = "sounds, but no pig's"
 DROWNED = "only loud noise"
 
 _SILENT_DB = -100.0  # below the noise of any 16-bit converter
 # In mixtures of real recordings, a third of the coughs or more were lost beyond the limits for
 # drowning and masking.
 _DEAF_DB, _DROWNED_DB = 20.0, 10.0  # under and over the usual background
-_LONGEST_QUIET_S = 3 * HOUR
+_LOW_DB, _LONGEST_LOW_S = 8.0, 15 * MINUTE  # fans that step down, or a dead capsule's loud hiss
+_LONGEST_QUIET_S, _LONGEST_WITHOUT_PIGS_S = 3 * HOUR, 12 * HOUR
 _MASKING_WINDOW_S, _MASKED_SHARE = 20.0, 0.4
 
 
@@ -26,20 +28,26 @@ class Hearing:
 
     def __init__(self, fault: str = "") -> None:
         self.fault = fault  # of the latest span
-        self._heard_s = self._sound_at = 0.0
-        self._is_faint = self._hears_pigs_while_faint = False
-        self._is_mute = fault == NO_SOUNDS
+        self._heard_s = self._sound_at = self._pig_at = self._pigs_due_from = 0.0
+        # When the background was last above each level. After a restart it is taken to stay low.
+        self._not_faint_at, self._not_low_at = 0.0, -_LONGEST_LOW_S if fault == DEAF else 0.0
+        self._muteness = fault if fault in (NO_SOUNDS, NO_PIGS) else ""
         self._noises: deque[tuple[float, float]] = deque(maxlen=400)  # when, and for how long
 
     @property
     def is_drowned(self) -> bool:
         return self.fault == DROWNED
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Its background has fallen, and no pig has been heard since."""
+        return self._pig_at <= max(0, self._not_low_at) < self._heard_s
+
     def sound(self, duration_s: float, is_pig: bool) -> None:
         self._sound_at = self._heard_s
         if is_pig:
             # The models are blind to gain, so a faint microphone that hears pigs is working.
-            self._is_mute, self._hears_pigs_while_faint = False, self._is_faint
+            self._muteness, self._pig_at = "", self._heard_s
         else:
             self._noises.append((self._heard_s, duration_s))
 
@@ -51,10 +59,12 @@ class Hearing:
         `rise_db` is its background over the microphone's usual one.
         """
         self._heard_s += duration_s
-        self._is_faint = rise_db <= -_DEAF_DB
-        self._hears_pigs_while_faint &= self._is_faint
+        if rise_db > -_DEAF_DB:
+            self._not_faint_at = self._heard_s
+        if rise_db > -_LOW_DB:
+            self._not_low_at = self._heard_s
         if not expects_pigs:
-            self._sound_at = self._heard_s
+            self._sound_at = self._pigs_due_from = self._heard_s
         self.fault = self._fault(level_db, rise_db, expects_pigs)
         return self.fault
 
@@ -62,11 +72,10 @@ class Hearing:
         if level_db < _SILENT_DB:
             return SILENT
         # An empty room is washed and has its fans off, so no new fault is found in one.
-        if (
-            self._is_faint
-            and not self._hears_pigs_while_faint
-            and (expects_pigs or self.fault == DEAF)
-        ):
+        is_deaf = self._pig_at <= self._not_faint_at < self._heard_s or (
+            self.is_in_doubt and self._heard_s - self._not_low_at > _LONGEST_LOW_S
+        )
+        if is_deaf and (expects_pigs or self.fault == DEAF):
             return DEAF
         since = self._heard_s - _MASKING_WINDOW_S
         masked_s = sum(duration for time, duration in self._noises if time > since)
@@ -74,5 +83,9 @@ class Hearing:
             rise_db >= _DROWNED_DB or masked_s > _MASKED_SHARE * _MASKING_WINDOW_S
         ):
             return DROWNED
-        self._is_mute |= self._heard_s - self._sound_at > _LONGEST_QUIET_S
-        return NO_SOUNDS if self._is_mute else ""
+        if not self._muteness:
+            if self._heard_s - self._sound_at > _LONGEST_QUIET_S:
+                self._muteness = NO_SOUNDS
+            elif self._heard_s - max(self._pig_at, self._pigs_due_from) > _LONGEST_WITHOUT_PIGS_S:
+                self._muteness = NO_PIGS
+        return self._muteness

@@ -77,9 +77,12 @@ class PlaceTrends:
         """
         table, place = self.trends[0].rule.table, self.trends[0].place
         first = store.first_span(table, place, start - MEMORY_S, 1)
+        hours = self.hours(store, start, end)
         for trend in self._all:
             trend.is_established = first is not None and first[0] < start
-        for hour in self.hours(store, start, end):
+            if trend.is_established and table is SOUND and hours:
+                trend.recall_first_level(store, hours[0])
+        for hour in hours:
             self.add(hour)
             yield hour
         for trend in self._all:

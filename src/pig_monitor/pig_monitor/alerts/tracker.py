@@ -23,7 +23,9 @@ _RECOVERY_HOURS = 10
 # Pens are also judged by whole days: at night and between meals, a sick one looks healthy.
 _DAY_HOURS = 24
 _NEAR_USUAL = 0.25  # as a power of the rule's ratio: 1.32 times the usual, for a ratio of 3
-_PRIOR_LIMIT = 2.5  # times the old usual, in a room that was known to cough over the limit
+_PRIOR_LIMIT = 2.5  # times the old usual, which is more than a new model or batch explains
+# A count's baseline stays under so many times its first level, taken to be at least the second.
+_MOST_CREEP, _LEAST_FIRST_LEVEL = 1.5, 20
 _RESCALING_HOURS = 24  # a whole day, so that the daily rhythm cancels
 
 
@@ -38,6 +40,11 @@ class Deviation(NamedTuple):
     excess: float  # rate over usual, in the last day of the deviation
     recent_rate: float  # the lowest of the last three hours, so that one wild hour is not severe
     rescalings: Sequence[Sequence[float]] = ()  # each one's hour and factor
+    began_at_switch: bool = False  # of model or sensor, which may be all that has changed
+
+    @property
+    def factor(self) -> float:
+        return math.prod(factor for _, factor in self.rescalings)
 
 
 class Support(NamedTuple):
@@ -72,7 +79,7 @@ class BaselineTracker:
     ) -> None:
         self._kind = ShareBaseline if of_shares else Baseline
         self._fit = partial(learn_shares, for_a_rise=ratio > 1) if of_shares else learn
-        self._of_shares = of_shares
+        self._of_shares, self._counts_a_rise = of_shares, ratio > 1 and not of_shares
         self._recovery_hours = _DAY_HOURS if of_shares else _RECOVERY_HOURS
         self._ratio, self._pace = ratio, 1.0
         self._cusum, self._least_rate = Cusum(ratio, threshold), least_rate
@@ -92,11 +99,16 @@ class BaselineTracker:
 
     @property
     def may_have_recovered(self) -> bool:
-        """The count is near the old usual, but fell there just as the scale changed."""
+        """The count is near the usual on one side of a change of scale, but not on the other.
+
+        The pigs may have got better, or worse, just at the switch and so have spoilt its factor.
+        """
         if self.deviation is None or not self.deviation.rescalings:
             return False
-        factor = math.prod(factor for _, factor in self.deviation.rescalings)
-        return self._progress(self.deviation.excess * factor) <= _NEAR_USUAL
+        excess = self.deviation.excess
+        return self._progress(excess * self.deviation.factor) <= _NEAR_USUAL or (
+            self._progress(excess) <= _NEAR_USUAL and self._deviates_unscaled(excess)
+        )
 
     def baseline_at(self, time: int) -> Baseline | None:
         """Just after that hour was given. A restored baseline is on the scale of its last hour."""
@@ -109,7 +121,8 @@ class BaselineTracker:
     def relearn(self, only_pigs_changed: bool = False) -> None:
         """Start again, with the old baseline as a prior."""
         self._prior, self.baseline = self.baseline or self._prior, None
-        self._only_pigs_changed = only_pigs_changed
+        self._only_pigs_changed, self._scale_changed = only_pigs_changed, False
+        self.first_level: float | None = None  # the mean of the first baseline from now on
         self._learns_until: float = math.inf
         self._learnt_at: float = -math.inf
         self._healthy: deque[Hour] = deque(maxlen=MEMORY_S // HOUR)
@@ -148,7 +161,12 @@ class BaselineTracker:
         elif self._cusum.evidence >= self._cusum.threshold / 3:
             self._relearns_when_clear = True  # an outbreak may have begun, which must not be learnt
         else:
-            self.relearn()
+            self._relearn_scale()
+
+    def _relearn_scale(self) -> None:
+        knows_these_pigs = self.baseline is not None or self._scale_changed
+        self.relearn()
+        self._scale_changed = knows_these_pigs
 
     def assume_deviation(self, since: int, limit: float | None) -> None:
         """An alert is open that the stored hours do not explain; only a recovery may close it."""
@@ -193,7 +211,8 @@ class BaselineTracker:
         if hour.exposure < LEAST_EXPOSURE or self._is_too_quiet(hour):
             return
         hour = hour._replace(exposure=min(hour.exposure, 1))
-        if not self.deviation and hour.start - self.judged_until > MEMORY_S - _LEARNING_S:
+        gap_s = hour.start - self.judged_until
+        if not self.deviation and MEMORY_S - _LEARNING_S < gap_s < math.inf:
             self.relearn()  # after five weeks with no data, the old baseline is only a prior
         self.judged_until = hour.start + HOUR
         if self._learns_until == math.inf:
@@ -204,6 +223,8 @@ class BaselineTracker:
             self._judge_by_baseline(hour, self.baseline, support)
         else:
             self._judge_by_limit(hour, limit)
+            if self._scale_changed and self._counts_a_rise and self._prior and not self.deviation:
+                self._judge_by_prior(hour, self._prior)
         if self.judged_until >= max(self._learns_until, self._learnt_at + DAY):
             self._learn(hour.start + HOUR)
 
@@ -229,10 +250,19 @@ class BaselineTracker:
             hours = hours[:24]
             self._healthy = deque(hours, self._healthy.maxlen)
         if sum(hour.exposure for hour in hours) >= _LEAST_LEARNT_HOURS:
-            self.baseline, self._learnt_at = self._fit(hours, self._prior), now
+            self.baseline, self._learnt_at = self._capped(self._fit(hours, self._prior)), now
             self._pace = self.baseline.pace({hour.of_day for hour in hours})
         elif self.baseline is None:
             self._learns_until = now + DAY
+
+    def _capped(self, baseline: Baseline) -> Baseline:
+        """Or a rise that takes months would be learnt, a week at a time."""
+        if not self._counts_a_rise:
+            return baseline
+        level = float(baseline.rates.mean())
+        self.first_level = self.first_level or level
+        most = _MOST_CREEP * max(self.first_level, _LEAST_FIRST_LEVEL)
+        return baseline.scaled(min(1, most / level))
 
     def _began_while_learning(self, hours: list[Hour]) -> bool:
         """Whether the last day deviates from the first, in the hours of the day that both have."""
@@ -257,7 +287,7 @@ class BaselineTracker:
         if self._cusum.evidence:
             return
         if self.deviation is None and self._relearns_when_clear:
-            self.relearn()
+            self._relearn_scale()
         elif self.deviation is None:
             self._end_suspicion(self._suspect)
         elif self._is_near_usual(list(self._suspect)[-self._recovery_hours :]):
@@ -271,7 +301,26 @@ class BaselineTracker:
             self._cusum.evidence = max(self._cusum.evidence, self._cusum.threshold)
 
     def _is_near_usual(self, hours: list[Hour]) -> bool:
-        return self._progress(self._excess(hours, 0)) <= _NEAR_USUAL
+        excess = self._excess(hours, 0)
+        return self._progress(excess) <= _NEAR_USUAL and not self._deviates_unscaled(excess)
+
+    def _deviates_unscaled(self, excess: float) -> bool:
+        """Whether that would open an alert, had the usual not been rescaled."""
+        deviation = self.deviation
+        if deviation is None or not deviation.rescalings:
+            return False
+        return self._progress(excess * deviation.factor) >= (0 if deviation.over_limit else 1)
+
+    def _judge_by_prior(self, hour: Hour, prior: Baseline) -> None:
+        """A new model that counts far more cannot be told from an outbreak, so a person decides."""
+        latest = list(self._healthy)[-_DAY_HOURS:]
+        usual = sum(max(prior.rates[h.of_day], self._least_rate) * h.exposure for h in latest)
+        is_enough = sum(one.exposure for one in latest) >= _LEAST_LEARNT_HOURS
+        if is_enough and sum(one.count for one in latest) > _PRIOR_LIMIT * usual:
+            self._healthy.clear()
+            self._suspect.extend(latest)
+            self.baseline, self._cusum.evidence = prior, self._cusum.threshold
+            self._deviate(hour, float(prior.rates[hour.of_day]), began_at_switch=True)
 
     def _judge_by_limit(self, hour: Hour, limit: float | None) -> None:
         if self.deviation is None:
@@ -288,19 +337,22 @@ class BaselineTracker:
         self._suspect.append(hour)
         self._deviate(hour, limit)
         latest = list(self._suspect)[-_UNDER_LIMIT_HOURS:]
-        if len(latest) == _UNDER_LIMIT_HOURS and _mean_rate(latest) <= _UNDER_LIMIT_SHARE * limit:
+        share = _mean_rate(latest) / limit
+        is_under = share <= _UNDER_LIMIT_SHARE and not (share and self._deviates_unscaled(share))
+        if len(latest) == _UNDER_LIMIT_HOURS and is_under:
             # What is over within a day was a daily peak, which the baseline must learn.
             was_a_peak = hour.start - self.deviation.since < DAY
             self._end_suspicion(self._suspect if was_a_peak else latest[_UNDER_LIMIT_HOURS // 2 :])
             self._learns_until = max(self._learns_until, hour.start + _RELEARNING_S)
 
-    def _deviate(self, hour: Hour, usual: float) -> None:
-        since = self.deviation.since if self.deviation else self._suspect[0].start
-        rescalings = self.deviation.rescalings if self.deviation else ()
+    def _deviate(self, hour: Hour, usual: float, began_at_switch: bool = False) -> None:
+        before = self.deviation
+        since = before.since if before else self._suspect[0].start
+        past = (before.rescalings, before.began_at_switch) if before else ((), began_at_switch)
         latest = list(self._suspect)[-_RESCALING_HOURS:]
         excess, recent = self._excess(latest, usual), min(one.rate for one in latest[-3:])
         self.deviation = Deviation(
-            since, hour.rate, usual, self.baseline is None, hour.start, excess, recent, rescalings
+            since, hour.rate, usual, self.baseline is None, hour.start, excess, recent, *past
         )
 
     def _excess(self, hours: list[Hour], limit: float) -> float:
@@ -322,6 +374,7 @@ class BaselineTracker:
         self._suspect.clear()
         self._suspect.extend(hours)
         self._rescaling, self._only_pigs_changed, self._prior = None, False, None
+        self.first_level = self.first_level and self.first_level * factor
         if self.baseline:
             self.baseline = self._prior = self.baseline.scaled(factor)
         self._deviate(

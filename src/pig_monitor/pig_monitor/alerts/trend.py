@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, tzinfo
@@ -17,7 +18,8 @@ from pig_monitor.alerts.surroundings import Surroundings
 from pig_monitor.alerts.tracker import LEAST_EXPOSURE, Checkpoint, Deviation
 from pig_monitor.alerts.trend_rules import RULE_OF, STAND_INS, TrendRule
 from pig_monitor.alerts.verdicts import CannotTell, Fine, Verdict, Wrong
-from pig_monitor.clock import HOUR, hour_start, spoken, spoken_span
+from pig_monitor.clock import DAY, HOUR, hour_start, spoken, spoken_span
+from pig_monitor.store.database import Store
 from pig_monitor.store.minute_tables import SOUND
 from pig_monitor.store.rows import Alert, Cause, Change, Totals
 
@@ -25,6 +27,7 @@ _UNKNOWN_HEAD_COUNT = 100
 _LEAST_SEVERE_USUAL = 10
 _MOST_DISTURBED = 0.08  # of an hour: five minutes
 _OTHER_HEAD_COUNT = 1.25  # times more or fewer pigs
+_AT_SWITCH = " The model or sensor had just changed, and the new one may only count more."
 
 
 class Trend:
@@ -114,6 +117,26 @@ class Trend:
             return hour.value(self.rule.measure)
         return None
 
+    def recall_first_level(self, store: Store, hour: Totals) -> None:
+        """Before a replay that begins with this hour: the first week of these pigs and model."""
+        self.apply_events(hour.start)
+        rule, scales = self.rule, set(map(count_scale, hour.models))
+        first = store.first_span(rule.table, self.place, max(0, self._changed_at), 1)
+
+        def total(start: int, span_s: int) -> Totals | None:
+            return store.total(
+                rule.table, self.place, start, start + span_s, measures=[rule.measure]
+            )
+
+        def is_on_scale(day: int) -> bool:
+            totals = total(day, DAY)
+            return totals is not None and set(map(count_scale, totals.models)) == scales
+
+        days = range(first[0], hour.start, DAY) if first else ()
+        for day in days[bisect_left(days, True, key=is_on_scale) :][:1]:
+            week = total(day, 7 * DAY)
+            self.tracker.first_level = week.value(rule.measure) if week else None
+
     def deviates_at(self, start: int) -> bool:
         """Whether that hour, the next or latest one given, is part of a deviation."""
         self.apply_events(start + HOUR)
@@ -177,8 +200,8 @@ class Trend:
             cannot_tell = "a new model or sensor counts differently, and takes a day to compare"
         elif tracker.may_have_recovered:
             cannot_tell = cannot_tell or (
-                "the figure fell back to its old usual just as the model or sensor changed. "
-                "If the pigs are well, say that this is normal now"
+                "the figure looks usual on one side of a change of model or sensor, but not on "
+                "the other. If the pigs are well, say that this is normal now"
             )
         deviation = tracker.deviation
         if deviation is None or math.isnan(deviation.rate):
@@ -188,9 +211,10 @@ class Trend:
         since = spoken(deviation.since, self.zone)
         usual = max(deviation.usual, _LEAST_SEVERE_USUAL)
         is_severe = deviation.recent_rate >= self.rule.severe_from * usual
+        remark = _AT_SWITCH if deviation.began_at_switch else self._postures
         return Wrong(
             self.cause,
-            f"{self._figures(deviation)}. It has been {direction} since {since}.{self._postures}",
+            f"{self._figures(deviation)}. It has been {direction} since {since}.{remark}",
             Severity.SEVERE if is_severe else Severity.WARNING,
             cannot_tell,
             self._checkpoint(),

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from itertools import count, cycle, islice
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def median_ms(*jobs: Callable[[], object], rounds: int) -> list[float]:
 def sound_speed(audio: Path) -> Iterator[str]:
     classifier = Classifier()
     with tempfile.TemporaryDirectory() as folder:
-        for entry in entry_points(group="pig_monitor.baselines", name="unpruned_mnasnet"):
+        baselines = entry_points(group="pig_monitor.baselines", name="unpruned_mnasnet")
+        for entry in baselines if find_spec("torch") else ():  # a barn may have no PyTorch
             entry.load()(len(classifier.classes), path := Path(folder) / "unpruned.onnx")
             ours, whole = median_ms(classifier.model.warm_up, OnnxSession(path).warm_up, rounds=300)
             yield row(

@@ -67,6 +67,7 @@ class RunningBarn(NamedTuple):
 @contextmanager
 def running(config: Path) -> Iterator[RunningBarn]:
     command = [*PIG_MONITOR, "run", "--respawn", "--config", str(config)]
+    command += ["--data-dir", str(load_barn(config).folder)]  # or files get a temporary store
     command += ["--namespace", _NAMESPACE, "--ros-args", "--log-level", "error"]
     with closing(Observer(load_barn(config), _NAMESPACE)) as observer:
         began = time.monotonic()

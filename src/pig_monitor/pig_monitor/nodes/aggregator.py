@@ -173,11 +173,9 @@ class AggregatorNode(BarnNode):
     def _on_sound(self, name: str, sound: msg.SoundEvent) -> None:
         duration_s = expect_within("duration_s", sound.duration_s, 0, 60)
         alarm, is_pig = sound.kind if sound.alarm else "", not sound.is_private
+        heard = (_time_of(sound), duration_s, sound.model, sound.classes)
         self.aggregator.classified(
-            name,
-            ClassifiedSound(
-                _time_of(sound), duration_s, sound.model, sound.classes, sound.label, alarm, is_pig
-            ),
+            name, ClassifiedSound(*heard, sound.label, alarm, is_pig, sound.score)
         )
 
     def _on_anomaly(self, anomaly: msg.Anomaly) -> None:

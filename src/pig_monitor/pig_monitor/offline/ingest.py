@@ -17,6 +17,7 @@ from pig_core.files import make_private_folder
 from pig_monitor.clock import MINUTE, minute_start
 from pig_monitor.offline.bags import BagTopic
 from pig_monitor.offline.coverage import Coverage
+from pig_monitor.offline.listening import Listening
 from pig_monitor.offline.measuring import PICTURE_S, Measured, Measurer
 from pig_monitor.offline.placing import Track
 from pig_monitor.offline.workers import in_parallel
@@ -55,6 +56,7 @@ class Ingest:
     ) -> None:
         self._store, self._barn, self._tell, self._fail = store, barn, tell, fail
         self._recorded: dict[str, Coverage] = defaultdict(Coverage)  # by sensor
+        self._listening = Listening(store)
         self._began: dict[str, float] = {}  # by file key
         for recording in store.recordings():
             self._recorded[recording.sensor].add(recording.start, recording.end)
@@ -125,6 +127,8 @@ class Ingest:
         sensor = results[0].track.sensor
         for result in results:
             track = result.track
+            if result.heard:
+                self._listening.keep_audible(result)
             free = self._free(sensor, track.start, result.end)
             wanted = Coverage(free)
             rows += [row for time, row in result.rows if time in wanted]

@@ -1,7 +1,7 @@
 """One track of a recording, through the live barn's measures, as rows of the store."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from pig_core.constants import AnomalyKind, PictureState
 from pig_core.errors import InputError
 from pig_core.measures import add_tallies
 from pig_monitor.aggregation import minutes
-from pig_monitor.alerts.hearing import SILENT, Hearing
 from pig_monitor.offline.analyze import Analyzer, Sound, read_picture
 from pig_monitor.offline.placing import Track
 from pig_monitor.store.rows import Anomaly, PenMinute, SoundMinute
@@ -28,6 +27,13 @@ class TimedRow(NamedTuple):
     row: SoundMinute | PenMinute | Anomaly
 
 
+class HeardRows(NamedTuple):
+    """The rows of a span or a sound, which count only if the microphone could hear just then."""
+
+    heard: minutes.ListenedSpan | minutes.ClassifiedSound
+    rows: list[TimedRow]
+
+
 @dataclass
 class Measured:
     """A track's rows. Each keeps its own time, so that time already stored can be left out."""
@@ -35,6 +41,7 @@ class Measured:
     track: Track
     end: float  # of what could be read
     rows: list[TimedRow] = field(default_factory=list)
+    heard: list[HeardRows] = field(default_factory=list)
     unusable: set[str] = field(default_factory=set)  # why some of it has no rows
     error: str = ""
 
@@ -61,45 +68,46 @@ class Measurer:
         return results
 
     def _listen(self, result: Measured) -> None:
-        track, hearing = result.track, Hearing()
+        track = result.track
         channel = self._barn.microphones[track.sensor].channel
         for heard in self._analyzer.hear(Path(track.file), channel):
             if isinstance(heard, Sound):
-                result.rows += self._sound_rows(track, heard)
+                result.heard.append(self._sound_rows(track, heard))
                 continue
             result.end, duration_s = track.start + heard.end_s, heard.end_s - heard.start_s
             self._on_progress(duration_s)
-            # A live barn also drops deaf and drowned time, which takes its usual level to judge.
-            if hearing.span(duration_s, heard.level_db, rise_db=0) == SILENT:
-                result.unusable.add(SILENT)
-            else:
-                result.rows += self._span_rows(track, heard)
+            result.heard.append(self._span_rows(track, heard))
         if result.end == track.start:
             raise InputError(f"{track.file}: holds no sound")
 
-    def _span_rows(self, track: Track, span: Span) -> Iterator[TimedRow]:
+    def _span_rows(self, track: Track, span: Span) -> HeardRows:
         classifier = self._analyzer.classifier
         start, duration_s = track.start + span.start_s, span.end_s - span.start_s
         listened = minutes.ListenedSpan(
             *(start, duration_s, span.level_db, span.floor_db, span.treble_db),
             *(classifier.model.name, classifier.classes, classifier.alarms),
         )
-        for row in minutes.span_minutes(track.sensor, listened):
-            yield TimedRow(max(start, row.minute) + row.listened_s / 2, row)
+        rows = [
+            TimedRow(max(start, row.minute) + row.listened_s / 2, row)
+            for row in minutes.span_minutes(track.sensor, listened)
+        ]
+        return HeardRows(listened, rows)
 
-    def _sound_rows(self, track: Track, sound: Sound) -> Iterator[TimedRow]:
+    def _sound_rows(self, track: Track, sound: Sound) -> HeardRows:
         classifier = self._analyzer.classifier
         label, role = sound.prediction.label, sound.prediction.role
         start, duration_s = track.start + sound.start_s, sound.end_s - sound.start_s
         alarm = role.counted_as if role.alarm else ""
+        model = (classifier.model.name, classifier.classes)
         classified = minutes.ClassifiedSound(
-            start, duration_s, classifier.model.name, classifier.classes, label, alarm
+            start, duration_s, *model, label, alarm, not role.private
         )
-        yield TimedRow(start, minutes.sound_minute(track.sensor, classified))
+        rows = [TimedRow(start, minutes.sound_minute(track.sensor, classified))]
         if alarm:
             place = (track.sensor, self._barn.microphones[track.sensor].room, "")
             score = sound.prediction.score
-            yield TimedRow(start, Anomaly(start, alarm, label, *place, duration_s, score))
+            rows.append(TimedRow(start, Anomaly(start, alarm, label, *place, duration_s, score)))
+        return HeardRows(classified, rows)
 
     def _pipeline(self, camera: str) -> CameraPipeline:
         return CameraPipeline.of_camera(self._analyzer.detector, self._barn, camera)

@@ -1,5 +1,6 @@
 """Sustained screaming: a fight, or a trapped pig."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
@@ -14,6 +15,8 @@ from pig_monitor.store.rows import Cause
 
 _WINDOW_S = 12.0
 _LEAST_SCREAMS, _LEAST_SECONDS = 5, 5.0  # either will do
+_NOT_YET_CALM = 3  # screams in the window
+_HANDLED_FOR_S = 120  # people who were only heard delay an alert: they may be a radio
 _CALM_AFTER_S = 60  # of listening
 _SEVERE_AFTER_S = 60
 
@@ -32,6 +35,7 @@ class ScreamRule:
         self._screams: deque[tuple[float, float]] = deque(maxlen=200)
         self._burst: Wrong | None = None  # since the last verdict
         self._calm_s = 0.0
+        self._handled_since = self._handled_until = -math.inf  # the bursts put down to people
 
     def reload(self) -> None:
         self._burst = None
@@ -46,15 +50,21 @@ class ScreamRule:
         context, zone = self._context, self._context.barn.zone
         alert = context.alerts.get(self._cause)
         feeding_times = context.barn.rooms[self._room].feeding_times
-        # Feeding and handling open no alert, but they do not end a fight that began before.
+        # Feeding and announced work open no alert, but they do not end a fight that began before.
         if self._room in context.facts.empty_since or (
-            alert is None and (is_feeding_time(time, feeding_times, zone) or self._are_handled())
+            alert is None
+            and (is_feeding_time(time, feeding_times, zone) or context.is_at_work(self._room))
         ):
             return
         self._screams.append((time, duration_s))
         recent = [scream for scream in self._screams if 0 <= time - scream[0] <= _WINDOW_S]
         seconds = sum(duration for _, duration in recent)
+        if len(recent) >= _NOT_YET_CALM:
+            self._calm_s = 0
         if len(recent) < _LEAST_SCREAMS and seconds < _LEAST_SECONDS:
+            return
+        are_handled = self._are_handled()
+        if are_handled and alert is None and self._handled_for_s(time) < _HANDLED_FOR_S:
             return
         began = min(recent[0][0], alert.opened) if alert else recent[0][0]
         lasts = alert is not None and context.now - alert.opened >= _SEVERE_AFTER_S
@@ -70,7 +80,8 @@ class ScreamRule:
                 f" Activity leapt in {context.barn.name_of(pen)}, so look there first."
                 if pen
                 else ""
-            ),
+            )
+            + (" People may be at work there." if are_handled else ""),
             Severity.SEVERE if lasts else Severity.WARNING,
             pen=pen,
         )
@@ -78,10 +89,16 @@ class ScreamRule:
     def _are_handled(self) -> bool:
         """An uproar alone does not show people: it may be the fight itself."""
         context = self._context
-        return context.is_at_work(self._room) or (
-            context.people_sounds[self._room].are_heard(context.uptime_s)
-            and any(map(context.disturbance_of, context.barn.rooms[self._room].pens))
+        return context.people_sounds[self._room].are_heard(context.uptime_s) and any(
+            map(context.disturbance_of, context.barn.rooms[self._room].pens)
         )
+
+    def _handled_for_s(self, time: float) -> float:
+        """For how long bursts have followed each other with no calm minute in between."""
+        if abs(time - self._handled_until) > _CALM_AFTER_S:
+            self._handled_since = time
+        self._handled_until = time
+        return time - self._handled_since
 
     def verdicts(self) -> Iterator[Verdict]:
         burst, self._burst = self._burst, None

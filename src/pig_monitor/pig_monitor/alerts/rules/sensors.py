@@ -11,7 +11,7 @@ from pig_monitor.alerts.watchdog import BLACK, DARK, NO_DATA
 from pig_monitor.clock import DAY, HOUR, MINUTE, minute_start, spoken
 from pig_monitor.store.database import Store
 from pig_monitor.store.minute_tables import PEN, SOUND
-from pig_monitor.store.rows import Cause
+from pig_monitor.store.rows import Alert, Cause
 
 # Washing a pen is no fault, and neither are fans that stop while the pigs are quiet.
 _PATIENCE_S = {DROWNED: HOUR, DEAF: 30 * MINUTE}
@@ -21,6 +21,8 @@ _ADVICE = {
     DEAF: _IF_FANS,
     BLACK: " If the lights are off, it may only be dark: that is learnt from the first night.",
 }
+# Drowned time adds to a balance and clear time pays it off, so short pauses hide no lasting noise.
+_MOSTLY_DROWNED, _MOST_DROWNED_S = "loud noise most of the time", 2 * HOUR
 _LONGEST_NIGHT_S = 18 * HOUR
 _WHEN_NEW_MINUTES, _LATELY_S = 3 * 24 * 60, 2 * DAY
 _FLOOR_LOSS_DB, _TREBLE_LOSS_DB, _SHARPNESS_LOSS = 12.0, 6.0, 0.5
@@ -31,20 +33,28 @@ _MENDED_SHARE = 0.75  # of the loss that opens an alert, so that it does not fli
 class SensorDownRule:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._drowned_s: dict[str, float] = {}
+        self._checked_at = context.uptime_s
 
     def reload(self) -> None:
         pass
 
     def verdicts(self) -> Iterator[Verdict]:
         context = self._context
+        step_s, self._checked_at = context.uptime_s - self._checked_at, context.uptime_s
         for name, watchdog in context.watchdogs.items():
             room, problem = context.room_of(name), watchdog.problem(context.uptime_s)
             cause = Cause(AlertKind.SENSOR_DOWN, room, sensor=name)
             after_s = _PATIENCE_S.get(problem, context.barn.alerts.sensor_down_after_s)
             unusable_s = watchdog.unusable_for_s(context.uptime_s)
-            if context.alerts.get(cause):
-                if not problem:
+            alert = context.alerts.get(cause)
+            drowned_s = self._add_drowned(name, alert, step_s if problem == DROWNED else -step_s)
+            if alert:
+                if not problem and not drowned_s:
                     yield Fine(cause, f"{self._in_words(name)} gives usable data again.")
+            elif drowned_s >= _MOST_DROWNED_S and not self._is_excused(name, problem):
+                sentence = f"{self._in_words(name)} hears {_MOSTLY_DROWNED}, which hides the pigs."
+                yield Wrong(cause, sentence + _IF_FANS, checkpoint=_MOSTLY_DROWNED)
             elif problem and unusable_s >= after_s and not self._is_excused(name, problem):
                 since = spoken(context.now - unusable_s, context.barn.zone)
                 yield Wrong(
@@ -53,6 +63,15 @@ class SensorDownRule:
                     f"nothing was measured there since {since}." + _ADVICE.get(problem, ""),
                     checkpoint=problem,
                 )
+
+    def _add_drowned(self, name: str, alert: Alert | None, seconds: float) -> float:
+        """The new balance. It is full after a restart with its alert, and empty with another."""
+        if alert and alert.checkpoint != _MOSTLY_DROWNED:
+            balance = 0.0
+        else:
+            balance = self._drowned_s.get(name, _MOST_DROWNED_S if alert else 0) + seconds
+        self._drowned_s[name] = min(max(0, balance), _MOST_DROWNED_S)
+        return self._drowned_s[name]
 
     def _in_words(self, sensor: str) -> str:
         barn, room = self._context.barn, self._context.room_of(sensor)
