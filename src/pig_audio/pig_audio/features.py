@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.fft import rfft
 
 SAMPLE_RATE = 8000
 WINDOW = 200  # 25 ms
@@ -49,8 +50,8 @@ def mel_power(samples: np.ndarray, bands: int) -> np.ndarray:
     # sliding_window_view does the same, but its checks cost as much as a chunk's FFT.
     shape, step = (1 + (len(samples) - WINDOW) // HOP, WINDOW), samples.strides[0]
     frames = np.lib.stride_tricks.as_strided(samples, shape, (HOP * step, step))
-    spectrum = np.fft.rfft(frames * _HANN, FFT)
-    return (spectrum.real**2 + spectrum.imag**2).astype(np.float32) @ mel_filters(bands)
+    spectrum = rfft(frames * _HANN, FFT)  # unlike NumPy 1, SciPy stays in float32
+    return (spectrum.real**2 + spectrum.imag**2).astype(np.float32, copy=False) @ mel_filters(bands)
 
 
 def decibels(power: np.ndarray) -> np.ndarray:
@@ -124,11 +125,11 @@ class VadFeatures:
                 self._history = self._history[heard]
 
     def _release(self) -> list[np.ndarray]:
-        history = self._history
-        rank = len(history) // 10
-        self.floor_db = np.partition(history, rank, axis=0)[rank]
+        by_band = self._history.T.copy()
+        by_band.sort()  # on rows this short, faster than a partition
+        self.floor_db = by_band[:, len(self._history) // 10]
         # Keep the floor within 60 dB of the peak, or digital silence would make every rise huge.
-        floor = np.maximum(self.floor_db, history.max() - 60)
+        floor = np.maximum(self.floor_db, by_band[:, -1].max() - 60)
         chunks = []
         for levels in self._waiting:
             levels = np.maximum(levels, floor - 10)

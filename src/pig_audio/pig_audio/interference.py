@@ -9,6 +9,7 @@ from pig_audio.features import HIGHEST_HZ
 _BIN_HZ = 10  # a probe of 0.1 s holds whole cycles of 50 and 60 Hz, so each harmonic has one bin
 _PROBES = 3  # in a row; a pig's call does not hold such a pitch for that long
 _HUM_SHARE = 0.97  # of a probe's power; the models hear through weaker hum
+_LEAST_REPETITION = 0.3  # of its autocorrelation after one cycle, where pure hum has 0.8
 _ROUNDING = 2 / 32768  # silence in 16 bits is often not quite zero
 _HIGH_PASS_HZ = 30.0
 _NOTCH_WIDTH_HZ = 3.0
@@ -56,11 +57,21 @@ class InterferenceFilter:
         while len(self._unprobed) >= self._probe_length and not self._notches_hz:
             probe = self._unprobed[: self._probe_length]
             self._unprobed = self._unprobed[self._probe_length :]
-            self._spectra.append(np.abs(np.fft.rfft(probe)[: int(HIGHEST_HZ) // _BIN_HZ]) ** 2)
-            self._notches_hz = self._hum_lines(50) or self._hum_lines(60)
+            if self._may_hum(probe):
+                self._spectra.append(np.abs(np.fft.rfft(probe)[: int(HIGHEST_HZ) // _BIN_HZ]) ** 2)
+                self._notches_hz = self._hum_lines(50) or self._hum_lines(60)
+            else:
+                self._spectra.clear()
             self._offset_probes = self._offset_probes + 1 if _has_offset(probe, 1) else 0
             if self._notches_hz or (self._offset_probes >= _PROBES and self._sections is None):
                 self._design(probe.mean())
+
+    def _may_hum(self, probe: np.ndarray) -> bool:
+        """Whether it repeats at all with the mains. This spares nearly every probe its FFT."""
+        centred = probe - probe.sum() / len(probe)
+        lags = (round(self._rate / mains_hz) for mains_hz in (50, 60))
+        least = _LEAST_REPETITION * (centred @ centred)
+        return any(centred[lag:] @ centred[:-lag] > least for lag in lags)
 
     def _hum_lines(self, mains_hz: int) -> list[int]:
         """The harmonics that stand 10 dB above their neighbours, if hum is nearly all there is."""

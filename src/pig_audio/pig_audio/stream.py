@@ -88,7 +88,8 @@ class _Stretch:
         if last:
             segments += self._detector.finish(whole)
         else:
-            self._powers.append(float(samples.var()))
+            centred = samples - samples.sum() / len(samples)
+            self._powers.append(float(centred @ centred) / len(samples))  # `var` is slower
         self._sounds += len(segments)
         heard.segments += [
             RecordedSegment(
