@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import pig_monitor
 from pig_monitor.bench import row
 
 PIG_MONITOR = (sys.executable, "-m", "pig_monitor")
@@ -51,3 +52,6 @@ def stored(data_dir: Path, folder: Path) -> Iterator[str]:
         ("`report`, of a day", run_s("report", "--out", folder / "report.html", *store)),
     ):
         yield row(title, f"{seconds:.1f} s")
+    began = time.perf_counter()
+    rows = len(pig_monitor.read_table(data_dir, "sounds"))
+    yield row(f"`read_table` of {rows:,} rows of sounds", f"{time.perf_counter() - began:.1f} s")
