@@ -15,8 +15,9 @@ lint:
 constants:
 	python3 scripts/write_constants.py >$(CONSTANTS)
 
+# One worker more than cores, since the system tests mostly wait.
 test: lint
-	scripts/with-env pytest -n 2 --dist loadfile
+	scripts/with-env pytest -n 3 --dist loadfile
 
 # The soak mostly waits, so the other tests run beside it.
 test-long:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Two workers share two cores; more threads would only spin.
+# The workers share two cores; more threads would only spin.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime before pig_core
 os.environ["PATH"] += f":{Path(__file__).parents[1] / '.env/tools/bin'}:/usr/sbin"
