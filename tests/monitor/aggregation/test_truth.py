@@ -416,13 +416,11 @@ def test_coughing_that_creeps_up_over_months_does_not_become_usual(tmp_path, mod
 
 
 def test_a_pen_that_dwindles_does_not_make_its_count_usual(tmp_path):
-    running = Running(
-        tmp_path,
-        pen_rows(NOW - HOUR, NOW, head_count=0, pigs=10),
-        rooms=NO_HEAD_COUNT,
-        microphones={},
-    )
-    running.run(3 * DAY, HOUR // 2, pigs=6)
+    history = pen_rows(NOW - DAY, NOW, head_count=0, pigs=10)
+    running = Running(tmp_path, history, rooms=NO_HEAD_COUNT, microphones={})
+    running.run(1, pigs=10)
+    running.stop()
+    running = running.start(3 * DAY, pen_rows(NOW + 60, NOW + 3 * DAY, head_count=0, pigs=6))
     assert "where 10 is usual" in running.run(600, 60, pigs=4)["poor_view"].sentence
 
 
@@ -437,7 +435,8 @@ def test_a_microphone_that_dies_to_a_loud_hiss_ends_no_fight_and_is_soon_deaf(tm
     running = Running(tmp_path, sound_rows(MONDAY, NOW), cameras={})
     running.run(10, screams=1)
     assert "scream_burst" in running.run(300, floor=-72)
-    assert "faint hum or hiss" in running.run(900, 60, floor=-72)["scream_burst"].cannot_tell
+    assert "a low background" in running.run(900, 60, floor=-72)["scream_burst"].cannot_tell
+    assert "sensor_down" not in running.hours(2, floor=-72)  # a quiet night with the fans low
     assert "scream_burst" not in running.run(120, 10, floor=-72, coughs=360)
 
 
@@ -447,7 +446,10 @@ def test_clicks_do_not_keep_a_microphone_that_hears_no_pig_fine(tmp_path):
         running.aggregator.classified("mic", sound(running.now, "noise"))
         running.hours(2)
     assert "no pig" in running.alerts["sensor_down"].sentence
-    assert "sensor_down" in running.restart().hours(1)
+    running = running.restart()
+    assert "sensor_down" in running.hours(1)
+    running.change("room_empty", "room")
+    assert running.hours(1) == {}
 
 
 def test_a_microphone_that_is_drowned_most_of_the_time_is_one_alert(tmp_path):
@@ -460,3 +462,33 @@ def test_a_microphone_that_is_drowned_most_of_the_time_is_one_alert(tmp_path):
     assert "most of the time" in running.alerts["sensor_down"].sentence
     assert [alert.kind for alert in running.stored().alerts] == ["sensor_down"]
     assert running.run(3 * HOUR, 300, coughs=60) == {}
+
+
+def test_announced_washing_does_not_count_towards_lasting_noise(tmp_path):
+    running = Running(tmp_path, sound_rows(MONDAY, NOW), cameras={})
+    running.change("at_work", "room")
+    running.run(115 * 60, 300, floor=-40)
+    running.run(300, 300, coughs=60)
+    assert running.run(20 * 60, 300, floor=-40) == {}
+
+
+def test_a_restart_keeps_the_first_level_on_the_scale_of_a_new_model(sick):
+    sick.hours(26, coughs=600, model=NEW)
+    assert sick.hours(24, coughs=150, model=NEW) == {}
+    sick.stop()
+    now = NOW + 50 * HOUR
+    running = sick.start(10 * DAY, sound_rows(now + 60, now + 10 * DAY, coughs=2.5, model=NEW))
+    usual = running.hours(6, coughs=900, model=NEW)["cough_surge"].sentence
+    assert "where 150 is usual" in usual
+
+
+def test_the_week_of_an_empty_room_is_not_its_first_level(tmp_path):
+    running = Running(tmp_path, sound_rows(MONDAY, NOW, coughs=1.5), cameras={})
+    running.change("room_empty", "room")
+    running.stop()
+    back = NOW + 7 * DAY
+    running = running.start(7 * DAY, sound_rows(NOW + 60, back, coughs=0))
+    running.run(HOUR, 60, coughs=90)
+    running.stop()
+    running = running.start(46 * DAY, sound_rows(back + 2 * HOUR, back + 46 * DAY, coughs=1.5))
+    assert "cough_surge" not in running.run(1)

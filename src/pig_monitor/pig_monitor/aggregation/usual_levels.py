@@ -12,6 +12,7 @@ from pig_monitor.store.rows import Batch, Cause, Totals
 _PLACES_PER_TICK = 10
 WINDOW_S = 3 * DAY
 _MEASURE = {SOUND: "floor", PEN: "pigs"}
+_SETTLED_MINUTES = 12 * 60
 _LEAST_MINUTES = {SOUND: 2, PEN: 30}
 
 
@@ -19,8 +20,8 @@ class UsualLevels:
     """Keeps `context.usual` at the mean of the last three days' good minutes.
 
     Deaf or blind minutes are not good ones, so a sudden fault never becomes usual. A level with
-    no good minutes behind it stays as it is, also over a restart. A pen's level never falls, or
-    pigs that vanish one by one would not be missed.
+    no good minutes behind it stays as it is, also over a restart. A pen's settled level never
+    falls, or pigs that vanish one by one would not be missed.
     """
 
     def __init__(self, context: Context) -> None:
@@ -68,7 +69,7 @@ class UsualLevels:
         totals = context.store.read(good_minutes) or good_minutes(context.store.recent)
         if totals and totals.minutes >= _LEAST_MINUTES[table]:
             level = totals.value(_MEASURE[table]) or 0
-            if table is PEN:
+            if table is PEN and totals.minutes >= _SETTLED_MINUTES:
                 level = max(level, context.usual.get(place, 0))
             context.usual[place] = level
             self._levels[place] = (level, reset_at)

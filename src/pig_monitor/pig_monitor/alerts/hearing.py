@@ -6,6 +6,7 @@ from pig_monitor.clock import HOUR, MINUTE
 
 SILENT = "digital silence"
 DEAF = "only faint hum or hiss"
+LOW = "a low background, and no pig's sound"
 NO_SOUNDS = "no sound of any kind"
 NO_PIGS = "sounds, but no pig's"
 DROWNED = "only loud noise"
@@ -29,8 +30,7 @@ class Hearing:
     def __init__(self, fault: str = "") -> None:
         self.fault = fault  # of the latest span
         self._heard_s = self._sound_at = self._pig_at = self._pigs_due_from = 0.0
-        # When the background was last above each level. After a restart it is taken to stay low.
-        self._not_faint_at, self._not_low_at = 0.0, -_LONGEST_LOW_S if fault == DEAF else 0.0
+        self._not_faint_at = self._not_low_at = 0.0  # when the background was last above each
         self._muteness = fault if fault in (NO_SOUNDS, NO_PIGS) else ""
         self._noises: deque[tuple[float, float]] = deque(maxlen=400)  # when, and for how long
 
@@ -41,7 +41,7 @@ class Hearing:
     @property
     def is_in_doubt(self) -> bool:
         """Its background has fallen, and no pig has been heard since."""
-        return self._pig_at <= max(0, self._not_low_at) < self._heard_s
+        return self._pig_at <= self._not_low_at < self._heard_s
 
     def sound(self, duration_s: float, is_pig: bool) -> None:
         self._sound_at = self._heard_s
@@ -65,6 +65,8 @@ class Hearing:
             self._not_low_at = self._heard_s
         if not expects_pigs:
             self._sound_at = self._pigs_due_from = self._heard_s
+            if self._muteness == NO_PIGS:
+                self._muteness = ""
         self.fault = self._fault(level_db, rise_db, expects_pigs)
         return self.fault
 
@@ -72,11 +74,12 @@ class Hearing:
         if level_db < _SILENT_DB:
             return SILENT
         # An empty room is washed and has its fans off, so no new fault is found in one.
-        is_deaf = self._pig_at <= self._not_faint_at < self._heard_s or (
-            self.is_in_doubt and self._heard_s - self._not_low_at > _LONGEST_LOW_S
-        )
-        if is_deaf and (expects_pigs or self.fault == DEAF):
+        is_faint = self._pig_at <= self._not_faint_at < self._heard_s
+        if is_faint and (expects_pigs or self.fault == DEAF):
             return DEAF
+        stays_low = self.fault in (LOW, DEAF) or self._heard_s - self._not_low_at > _LONGEST_LOW_S
+        if self.is_in_doubt and stays_low and (expects_pigs or self.fault == LOW):
+            return LOW
         since = self._heard_s - _MASKING_WINDOW_S
         masked_s = sum(duration for time, duration in self._noises if time > since)
         if expects_pigs and (

@@ -65,6 +65,7 @@ class Checkpoint(NamedTuple):
     evidence: float
     rates: list[float]  # the baseline's; empty while there is none
     burstiness: float
+    first_level: float | None = None
 
 
 class BaselineTracker:
@@ -179,13 +180,15 @@ class BaselineTracker:
         if (deviation := self.deviation or self.recovery) is None:
             return None
         baseline = self.baseline
-        learnt = (baseline.rates.tolist(), baseline.burstiness) if baseline else ([], 0.0)
-        return Checkpoint(deviation, self.deviation is None, self._cusum.evidence, *learnt)
+        rates, burstiness = (baseline.rates.tolist(), baseline.burstiness) if baseline else ([], 0)
+        state = (deviation, self.deviation is None, self._cusum.evidence)
+        return Checkpoint(*state, rates, burstiness, self.first_level)
 
     def restore(self, checkpoint: Checkpoint, same_scale: bool) -> None:
         """Call at the deviation's first hour. Give its hours to `skip`, and later ones to `add`."""
         if not same_scale:
             self._healthy.clear()
+        self.first_level = checkpoint.first_level
         self._last_day.clear()
         self.dismiss()
         if checkpoint.rates:

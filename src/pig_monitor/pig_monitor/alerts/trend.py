@@ -71,6 +71,7 @@ class Trend:
         self._empty = False
         self.is_established = False  # it is only finding its baseline again; see `replay`
         self._changed_at = self._restored_until = -math.inf
+        self._renewed_at = 0.0  # the last change that began a new baseline
 
     def add_hour(self, start: int, models: Collection[str], exposure: float, value: float) -> None:
         """`exposure` is the share of the hour that has data; `models` are those that made it."""
@@ -121,7 +122,7 @@ class Trend:
         """Before a replay that begins with this hour: the first week of these pigs and model."""
         self.apply_events(hour.start)
         rule, scales = self.rule, set(map(count_scale, hour.models))
-        first = store.first_span(rule.table, self.place, max(0, self._changed_at), 1)
+        first = store.first_span(rule.table, self.place, self._renewed_at, 1)
 
         def total(start: int, span_s: int) -> Totals | None:
             return store.total(
@@ -182,6 +183,8 @@ class Trend:
         else:
             return
         self._changed_at = change.time
+        if not emptied:
+            self._renewed_at = change.time
 
     def _changes_scale(self, change: Change) -> bool:
         if change.kind == REDRAWN:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pig_core.constants import AlertKind
 from pig_monitor.alerts.context import Context
-from pig_monitor.alerts.hearing import DEAF, DROWNED
+from pig_monitor.alerts.hearing import DEAF, DROWNED, LOW
 from pig_monitor.alerts.verdicts import CannotTell, Fine, Verdict, Wrong
 from pig_monitor.alerts.watchdog import BLACK, DARK, NO_DATA
 from pig_monitor.clock import DAY, HOUR, MINUTE, minute_start, spoken
@@ -14,11 +14,12 @@ from pig_monitor.store.minute_tables import PEN, SOUND
 from pig_monitor.store.rows import Alert, Cause
 
 # Washing a pen is no fault, and neither are fans that stop while the pigs are quiet.
-_PATIENCE_S = {DROWNED: HOUR, DEAF: 30 * MINUTE}
+_PATIENCE_S = {DROWNED: HOUR, DEAF: 30 * MINUTE, LOW: 3 * HOUR}
 _IF_FANS = ' If the fans have changed for good, record "sensor replaced".'
 _ADVICE = {
     DROWNED: _IF_FANS,
     DEAF: _IF_FANS,
+    LOW: _IF_FANS,
     BLACK: " If the lights are off, it may only be dark: that is learnt from the first night.",
 }
 # Drowned time adds to a balance and clear time pays it off, so short pauses hide no lasting noise.
@@ -48,12 +49,13 @@ class SensorDownRule:
             after_s = _PATIENCE_S.get(problem, context.barn.alerts.sensor_down_after_s)
             unusable_s = watchdog.unusable_for_s(context.uptime_s)
             alert = context.alerts.get(cause)
-            drowned_s = self._add_drowned(name, alert, step_s if problem == DROWNED else -step_s)
+            is_drowned = problem == DROWNED and not context.is_at_work(room)
+            drowned_s = self._add_drowned(name, alert, step_s if is_drowned else -step_s)
             if alert:
                 if not problem and not drowned_s:
                     yield Fine(cause, f"{self._in_words(name)} gives usable data again.")
-            elif drowned_s >= _MOST_DROWNED_S and not self._is_excused(name, problem):
-                sentence = f"{self._in_words(name)} hears {_MOSTLY_DROWNED}, which hides the pigs."
+            elif drowned_s >= _MOST_DROWNED_S:
+                sentence = f"{self._in_words(name)} has heard {_MOSTLY_DROWNED}, and so few pigs."
                 yield Wrong(cause, sentence + _IF_FANS, checkpoint=_MOSTLY_DROWNED)
             elif problem and unusable_s >= after_s and not self._is_excused(name, problem):
                 since = spoken(context.now - unusable_s, context.barn.zone)

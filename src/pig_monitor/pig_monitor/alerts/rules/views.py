@@ -42,4 +42,5 @@ class ViewRule(MinuteRule):
             return CannotTell(cause, "the pigs lie in a heap, which hides some of them")
         if people := context.disturbance_of(cause.pen, within_s=_OUT_FOR_S):
             return CannotTell(cause, people)
-        return Wrong(cause, f"{found} The view is poor, or the pigs lie in a heap.")
+        advice = "" if head_count else " If pigs have left, say that this is normal now."
+        return Wrong(cause, f"{found} The view is poor, or the pigs lie in a heap.{advice}")
