@@ -125,6 +125,8 @@ def analyze(
     else:
         if data_dir:
             _tell(f"{data_dir}: only its models are used; nothing is stored")
+        elif config:
+            _tell(f"{config}: only its models are used; its pens and sensors are for a store")
         failures = _print_results(make_analyzer, files, jsonl, annotate, jobs)
     if failures:
         raise typer.Exit(1)

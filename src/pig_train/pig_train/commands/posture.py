@@ -61,15 +61,17 @@ def train_posture(
 ) -> None:
     """Train the posture detector. The same command again resumes it."""
     from pig_train.posture import train as trainer
-    from pig_train.posture.network import Layout
+    from pig_train.posture.network import Layout, load_network
     from pig_train.posture.recipe import Recipe
     from pig_train.posture.training_set import prepare
 
     checkpoints = out.parent / "checkpoints"
     examples = prepare(folders, crops, incomplete or [], scenes, teacher_steps, checkpoints)
     layout = Layout(backbone, len(examples.classes), 5 if wide_kernels else 3, eca)
+    if start_from:
+        layout = load_network(start_from, examples.classes).layout
     recipe = Recipe(layout, steps, seed, assignment)
-    if backbone == "light-spd":  # it has no pretrained weights, and is slow to learn the postures
+    if layout.backbone == "light-spd":  # it starts from nothing, and is slow to learn postures
         recipe = replace(recipe, learning_rate=5e-3, paste_odds=0.45, muon=True)
     if evolve:
         from pig_train.baselines.evolve import evolve_recipe

@@ -19,6 +19,7 @@ from pig_vision.stillness import SAME_PIXELS, likeness, thumbnail
 _STILL_FOR_S = 100
 _NEIGHBOUR_WITHIN_S = 150  # in a longer gap, a pig may lie down and get up again
 _GONE = 0.45  # likeness
+_FIXED_FOR_S, _LOOKS, _FIXED_SHARE = 30 * 60, 12, 0.8  # at times a pig is in the way
 _FRAME_EVERY_S = 20
 _MAX_FRAMES = 3 * 3600 // _FRAME_EVERY_S
 _LONGEST_SIDE = 640
@@ -39,6 +40,12 @@ def label_recording(recording: Path, detector: Detector, folder: Path) -> list[F
         if len(images) == _MAX_FRAMES:
             break
     boxes = [detector.detect(image).boxes for image in images]
+    if times_s and times_s[-1] - times_s[0] >= _FIXED_FOR_S:
+        throughout = images[:: max(1, len(images) // _LOOKS)]
+        boxes = [
+            own[[not _is_fixed(image, box, throughout) for box in own]]
+            for image, own in zip(images, boxes, strict=True)
+        ]
     postures = postures_from_time(images, times_s, boxes)
     if not {"lying", "standing"} <= {label for labels in postures for label in labels}:
         raise InputError(
@@ -54,6 +61,13 @@ def label_recording(recording: Path, detector: Detector, folder: Path) -> list[F
                 Frame(path, recording.stem, fractions, labels, complete=False, slanted=True)
             )
     return frames
+
+
+def _is_fixed(image: np.ndarray, box: np.ndarray, throughout: Sequence[np.ndarray]) -> bool:
+    """What looks the same all along may be a feeder or a wall, and must not be taught as a pig."""
+    here = thumbnail(image, box)
+    alike = [likeness(here, thumbnail(other, box)) >= SAME_PIXELS for other in throughout]
+    return sum(alike) >= _FIXED_SHARE * len(alike)
 
 
 def postures_from_time(

@@ -41,12 +41,10 @@ class PostureNode(BarnNode):
         self._threshold = ThresholdParameters(self, self.detector.info.thresholds, described, 0.01)
         self.anomalies = self.advertise(Anomaly, topics.ANOMALIES, EVENTS)
         self._channels = Channels(self, self._open_channel)
+        self._still_pigs = StillPigsFile(barn.folder)
         self.reconfigure(barn)
         self.every(1, self._follow_model)
-        self._still_pigs = StillPigsFile(barn.folder)
-        if not self.is_standalone:
-            self._still_pigs.load(self._pipelines())
-            self.every(_SAVE_EVERY_S, self._save_still_pigs)
+        self.every(_SAVE_EVERY_S, self._save_still_pigs)
 
     @property
     def model_name(self) -> str:
@@ -62,7 +60,12 @@ class PostureNode(BarnNode):
         }
         if is_main_host(barn):
             settings |= barn.robots
+        self._save_still_pigs()
+        before = self._pipelines()
         self._channels.update(settings)
+        if not self.is_standalone:
+            now = self._pipelines().items()
+            self._still_pigs.load({name: one for name, one in now if one is not before.get(name)})
         return True
 
     def _open_channel(self, name: str) -> Channel:
@@ -81,11 +84,11 @@ class PostureNode(BarnNode):
         return {one.name: one.pipeline for one in self._channels if isinstance(one, CameraChannel)}
 
     def _save_still_pigs(self) -> None:
-        self._still_pigs.save(self._pipelines())
+        if not self.is_standalone:
+            self._still_pigs.save(self._pipelines())
 
     def stop(self) -> None:
-        if not self.is_standalone:
-            self._save_still_pigs()
+        self._save_still_pigs()
 
     def health(self) -> Health:
         yield "model", as_caution(self._reloader.problem), self._reloader.figures()
