@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import tracemalloc
 from collections import Counter
 
@@ -233,3 +235,16 @@ def test_real_awkward_files_give_what_their_clean_twins_give(tmp_path, shared_da
     ffmpeg("-i", shared_data / "recordings/barn-mix.flac", "-t", 48, clean := tmp_path / "a.wav")
     for name in ("dc-offset.flac", "short-header.wav"):
         assert counts(awkward / name)["cough"] == counts(clean)["cough"] > 0
+
+
+def test_it_leaves_no_blas_threads_spinning(tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    program = (
+        "import atexit, threadpoolctl; from pig_monitor.cli.app import main; "
+        "pools = threadpoolctl.threadpool_info; "
+        "atexit.register(lambda: print({pool['num_threads'] for pool in pools()})); "
+        "main()"
+    )
+    command = [sys.executable, "-c", program, "analyze", room_wav(tmp_path / "room.wav")]
+    assert subprocess.check_output(command, text=True).splitlines()[-1] == "{1}"

@@ -1,5 +1,6 @@
 """The `pig-monitor` command. If pig_train is installed, its entry points add more commands."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points
@@ -65,6 +66,9 @@ def _options(
 def main(command: Sequence[str] = ()) -> None:
     """Run `command`, followed by this process's arguments."""
     arguments, ros_args = [*command, *sys.argv[1:]], []
+    if arguments[:1] in (["run"], ["analyze"], ["bench"]):
+        # Before NumPy loads. Its matrices here are small, and idle BLAS threads spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[:1] == ["run"] and "--ros-args" in arguments:
         first = arguments.index("--ros-args")
         arguments, ros_args = arguments[:first], arguments[first:]

@@ -72,7 +72,7 @@ def train_posture(
         layout = load_network(start_from, examples.classes).layout
     recipe = Recipe(layout, steps, seed, assignment)
     if layout.backbone == "light-spd":  # it starts from nothing, and is slow to learn postures
-        recipe = replace(recipe, learning_rate=5e-3, paste_odds=0.45, muon=True)
+        recipe = replace(recipe, learning_rate=5e-3, posture_gain=4.0, paste_odds=0.7, muon=True)
     if evolve:
         from pig_train.baselines.evolve import evolve_recipe
 
