@@ -85,9 +85,11 @@ def measure_of_sound(kind: str) -> str:
 def add_tallies(parts: Iterable[Tallies]) -> dict[str, Tally]:
     totals: dict[str, Tally] = {}
     for part in parts:
-        for name, (total, weight) in part.items():
-            before = totals.get(name, Tally(0, 0))
-            totals[name] = Tally(before.sum + total, before.weight + weight)
+        for name, own in part.items():
+            before = totals.get(name)
+            totals[name] = (
+                Tally(before.sum + own.sum, before.weight + own.weight) if before else own
+            )
     return totals
 
 

@@ -28,13 +28,15 @@ Table = Callable[..., Iterator[Sequence[Any]]]
 _PLACE_COLUMNS = ("room", "pen", "microphone", "sensor")
 # These keep their places; later measures get columns at the end.
 _FIRST_PEN_COLUMNS = ("pigs", *POSTURES, "lying", "movement")
+_FORMULA_SIGNS = tuple("=+-@\t\r")  # a spreadsheet would run a cell that starts with one
+
+_minute_iso = functools.lru_cache(maxsize=1)(iso)  # a minute's rows follow one another
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return round(value, 4)
-    # A spreadsheet would run such a cell as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_SIGNS) else value
 
 
 def to_csv(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
@@ -50,6 +52,7 @@ def to_csv(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     yield buffer.getvalue()
 
 
+@functools.lru_cache(maxsize=1)
 def _step_start(minute: int, every_s: int, zone: tzinfo) -> int:
     """Steps follow the barn's own clock, so that a day is one of its days."""
     moment = datetime.fromtimestamp(minute, zone)
@@ -129,7 +132,7 @@ def sounds(
     yield ["time", *place, "listened_s", *names, *others, "model", "simulated"]
     for row in _in_steps(store.sound_minutes(start, end), every_s, zone, _add_sounds):
         yield [
-            iso(row.minute, zone),
+            _minute_iso(row.minute, zone),
             *room(row.microphone),
             row.microphone,
             round(float(row.listened_s), 1),
@@ -146,7 +149,8 @@ def postures(
 ) -> Iterator[Sequence[Any]]:
     zone, simulated = store.zone, str(store.simulated).lower()
     room = _room_cells(store, bool(every_s))
-    later = [one.name for one in PEN_MEASURES if one.name not in _FIRST_PEN_COLUMNS]
+    first = [MEASURES[name] for name in _FIRST_PEN_COLUMNS]
+    later = [one for one in PEN_MEASURES if one not in first]
     place = ["room", "pen"] if every_s else ["pen"]
     yield [
         "time",
@@ -156,19 +160,19 @@ def postures(
         "head_count",
         "model",
         "simulated",
-        *later,
+        *(one.name for one in later),
     ]
     for row in _in_steps(store.pen_minutes(start, end), every_s, zone, _add_pens):
         yield [
-            iso(row.minute, zone),
+            _minute_iso(row.minute, zone),
             *room(row.pen),
             row.pen,
             row.frames,
-            *(MEASURES[name].value(row.measures) for name in _FIRST_PEN_COLUMNS),
+            *[one.value(row.measures) for one in first],
             row.head_count or None,
             row.model,
             simulated,
-            *(MEASURES[name].value(row.measures) for name in later),
+            *[one.value(row.measures) for one in later],
         ]
 
 
@@ -180,7 +184,7 @@ def climate(
     yield ["time", "room", "readings", *(one.name for one in CLIMATE_MEASURES), "simulated"]
     for row in _in_steps(store.climate_minutes(start, end), every_s, zone, _add_climate):
         values = (measure.value(row.measures) for measure in CLIMATE_MEASURES)
-        yield [iso(row.minute, zone), row.room, row.readings, *values, simulated]
+        yield [_minute_iso(row.minute, zone), row.room, row.readings, *values, simulated]
 
 
 @_with_names
