@@ -91,7 +91,7 @@ def test_a_failing_disk_is_one_alert_while_the_rest_goes_on_and_nothing_is_lost(
         graph.listened()
         graph.screams()
         wait_for(lambda: len(told) == 2)
-        assert set(alerts()) == {"store_failing", "scream_burst"}
+        wait_for(lambda: set(alerts()) == {"store_failing", "scream_burst"})
         assert graph.log("aggregator").count("cannot be saved") == 1
         subprocess.run([*inside, "sh", "-c", mend.format(graph.data_dir)], check=True)
         wait_for(lambda: set(alerts()) == {"scream_burst"})
