@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pig_vision.activity import MotionDetector, SmallPicture
+from pig_vision.activity import MotionDetector, SmallPicture, is_unchanged
 from pig_vision.measures import measure_activity
 from pig_vision.picture_health import PictureHealth
 from pig_vision.simulated_pen import SimulatedPen
@@ -46,6 +46,15 @@ def frames_of(path):
 def test_a_dim_noisy_grey_copy_reads_as_the_original(real):
     copy = (noisy(0.3 * grey(image).astype("f4"), 6, i) for i, image in enumerate(real[::3]))
     assert np.nanmean(activities(copy)) == pytest.approx(np.nanmean(activities(real[::3])), rel=0.3)
+
+
+@pytest.mark.parametrize("light", [0.15, 0.25, 0.5])
+def test_a_lamp_in_a_dim_picture_hides_no_movement(real, light):
+    dim = [(light * image + 10).astype("u1") for image in real[::3]]
+    lit = [cv2.circle(image.copy(), (70, 130), 70, (250, 250, 250), -1) for image in dim]
+    assert np.nanmean(activities(lit)) == pytest.approx(np.nanmean(activities(dim)), rel=0.15)
+    pictures = list(map(SmallPicture.of, lit))
+    assert not any(map(is_unchanged, pictures, pictures[1:]))
 
 
 def test_the_frame_rate_does_not_matter_until_it_is_too_low_to_tell(real):

@@ -19,6 +19,7 @@ _COMPARE_EVERY_S = 0.18  # faster frames share a result, to save time
 _CLOCK_BAND = 0.12  # of the height
 _SIDE = 160
 _CHANGE = 0.1  # of the picture's contrast
+_GLARE = 3  # times the median: a lamp or a window, whose contrast would hide a dim pen's
 _SPECK = 4  # pixels, where a piglet has about a hundred
 _NOISE_SIGMAS = 4.0
 _MOST_NOISE = 1.5  # times _CHANGE; in more noise, movement would go unseen
@@ -29,7 +30,7 @@ _LIGHT_CELL, _LIGHT_CELLS = 8, 7  # light is even over 7 cells of 8 pixels
 class SmallPicture(NamedTuple):
     grey: np.ndarray  # float32
     level: float  # its median, and at least 1
-    contrast: float  # from its 3rd to its 97th percentile
+    contrast: float  # from its 3rd to its 97th percentile, without glare
     colour: float  # the mean difference between a pixel's channels, in grey levels
 
     @classmethod
@@ -45,7 +46,8 @@ class SmallPicture(NamedTuple):
         sampled = cv2.resize(image, (128, 96), interpolation=cv2.INTER_NEAREST)
         blue, green, red = cv2.split(cv2.resize(sampled, (16, 12), interpolation=cv2.INTER_AREA))
         colour = cv2.max(cv2.max(blue, green), red) - cv2.min(cv2.min(blue, green), red)
-        dark, level, bright = grey_percentiles(grey, (3, 50, 97))
+        (level,) = grey_percentiles(grey, (50,))
+        dark, bright = grey_percentiles(grey[grey <= min(255, _GLARE * level)], (3, 97))
         return cls(
             cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0),
             max(1, level),
