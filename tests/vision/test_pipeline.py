@@ -103,9 +103,7 @@ def test_thinning_gives_the_set_rate(fps, source_fps):
 def test_key_frames_however_frequent_leave_the_rate_as_it_is(group, fps):
     limiter, picked = RateLimiter(fps), 0
     for index in range(30_000):
-        if index % group == 0:  # in MJPEG, every frame is one
-            limiter.drift_towards(index / 30)
-        picked += limiter.wants(index / 30)
+        picked += limiter.wants(index / 30, index % group == 0)  # in MJPEG, every frame is one
     assert picked == pytest.approx(1000 * fps, rel=0.02)
 
 
@@ -113,9 +111,8 @@ def test_key_frames_however_frequent_leave_the_rate_as_it_is(group, fps):
 def test_the_picks_drift_onto_key_frames_and_keep_their_rate(group, first_key, source_fps):
     limiter, picked = RateLimiter(1), []
     for index in range(3000):
-        if is_key := index % group == first_key:
-            limiter.drift_towards(index / source_fps)
-        if limiter.wants(index / source_fps):
+        is_key = index % group == first_key
+        if limiter.wants(index / source_fps, is_key):
             picked.append(is_key)
     assert len(picked) == pytest.approx(200, rel=0.015)
     if group % 15 == 0:

@@ -1,5 +1,8 @@
 """A picture that has not changed is not detected in again."""
 
+from fractions import Fraction
+from itertools import cycle, islice
+
 import numpy as np
 import pytest
 
@@ -11,6 +14,7 @@ from pig_vision.detector import Detector
 from pig_vision.pipeline import REUSE_FOR_S, CameraPipeline
 from pig_vision.rate_limiter import RateLimiter
 from pig_vision.simulated_pen import SimulatedPen
+from support.tools import ffmpeg
 
 
 class CountingDetector(Detector):
@@ -31,8 +35,9 @@ def assert_same_measures(*runs):
     quick, whole = (add_tallies(view.measures for view in views) for views in runs)
     for measure in ("standing", "lying_belly", "lying_side", "sitting", "activity"):
         value = MEASURES[measure].value
-        print(measure, value(quick), value(whole))
         assert value(quick) == pytest.approx(value(whole), abs=0.02), measure
+    activity = MEASURES["activity"].value  # at rest, two points are more than all of it
+    assert activity(quick) == pytest.approx(activity(whole), rel=0.2)
 
 
 def at_rest(image, seconds):
@@ -63,6 +68,28 @@ def test_real_pens_measure_the_same_as_without_the_shortcut(shared_data, name):
     (runs, quick), (_, whole) = watch(images), watch(images, 0)
     assert runs <= len(images) - 10
     assert_same_measures(quick, whole)
+
+
+@pytest.mark.parametrize("name", ["night-pen.mp4", "whole-barn.mp4"])
+def test_and_so_does_a_minute_of_pigs_that_really_rest(shared_data, name):
+    frames = video_frames(shared_data / "recordings" / name, wants=RateLimiter(5).wants)
+    clip = [to_bgr(frame, 640) for _, frame in frames]
+    images = list(islice(cycle(clip + clip[-2:0:-1]), 0, 300, 5))  # there and back, at 1 fps
+    (runs, quick), (_, whole) = watch(images), watch(images, 0)
+    assert runs < len(images)
+    assert_same_measures(quick, whole)
+
+
+@pytest.mark.parametrize("rate", ["25", "24.9", "30000/1001"])
+def test_analyze_follows_the_key_frames_of_a_camera_that_is_off_its_rate(tmp_path, rate):
+    path, every = tmp_path / "a.mp4", round(Fraction(rate))
+    coding = ("-c:v", "libx264", "-bf", 0, "-g", every, "-sc_threshold", 0, "-pix_fmt", "yuv420p")
+    ffmpeg("-f", "lavfi", "-i", f"testsrc=size=64x48:rate={rate}:duration=60", *coding, path)
+    picked = list(Analyzer(1).frames(path, 1, None))
+    assert len(picked) == pytest.approx(60, abs=1)
+    assert all(frame.decoded.key_frame for _, frame, _ in picked[10:])
+    times = [time_s for time_s, _ in Analyzer(1).pictures(path, 1, None)]
+    assert times == [time_s for time_s, *_ in picked]
 
 
 def test_only_a_resting_pens_key_frames_are_decoded(tmp_path, monkeypatch):

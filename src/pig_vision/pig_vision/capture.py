@@ -110,9 +110,7 @@ def capture(
         if stopping.is_set():
             return
         lag_s = lag_meter.lag_s(time.monotonic(), time_s)
-        if is_key:
-            limiter.drift_towards(time_s)
-        if not limiter.wants(time_s):
+        if not limiter.wants(time_s, is_key):
             continue
         if recorded:
             pace.wait_until(time_s)

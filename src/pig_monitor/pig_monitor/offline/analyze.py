@@ -18,7 +18,7 @@ from pig_core.inference.resolver import ModelResolver
 from pig_core.media.decoding import audio_blocks
 from pig_core.media.encoding import VideoWriter
 from pig_core.media.images import read_image, stated_pixel_aspect, with_square_pixels, write_image
-from pig_core.media.video import VideoFrame, pending_frames, shown_size, to_bgr, video_frames
+from pig_core.media.video import PendingFrame, VideoFrame, pending_frames, shown_size, to_bgr
 from pig_monitor.offline.bags import BagTopic
 from pig_monitor.offline.inputs import probe
 from pig_monitor.offline.sound_labels import write_sound_labels
@@ -136,7 +136,8 @@ class Analyzer:
         if topic := BagTopic.at(path):
             frames = topic.video_frames(fps, pixel_aspect)
         else:
-            frames = video_frames(path, pixel_aspect, RateLimiter(fps).wants)
+            due = _due_frames(path, fps, pixel_aspect)
+            frames = ((time_s, frame) for time_s, one in due if (frame := one.decode()))
         for time_s, frame in _not_empty(frames, path):
             yield time_s, frame, to_bgr(frame, self._side)
 
@@ -149,12 +150,11 @@ class Analyzer:
                 (time_s, image) for time_s, _, image in self.frames(path, fps, pixel_aspect)
             )
             return
-        limiter, repeater = RateLimiter(fps), KeyFrameRepeater(fps)
-        for time_s, pending in _not_empty(pending_frames(path, pixel_aspect), path):
-            if limiter.wants(time_s):
-                decode = partial(pending.to_bgr, self._side)
-                if (image := repeater.picture(time_s, pending.is_key, decode)) is not None:
-                    yield time_s, image
+        repeater = KeyFrameRepeater(fps)
+        for time_s, pending in _not_empty(_due_frames(path, fps, pixel_aspect), path):
+            decode = partial(pending.to_bgr, self._side)
+            if (image := repeater.picture(time_s, pending.is_key, decode)) is not None:
+                yield time_s, image
 
     @property
     def _side(self) -> int:
@@ -194,6 +194,15 @@ class Analyzer:
                     writer.add(annotate(to_bgr(frame), pigs), time_s)
                 yield _frame_record(name, time_s, size, pigs, result.pens[""].activity)
                 self.on_progress(time_s, whole_s)
+
+
+def _due_frames(
+    path: Path, fps: float, pixel_aspect: float | None
+) -> Iterator[tuple[float, PendingFrame]]:
+    limiter = RateLimiter(fps)
+    for time_s, pending in pending_frames(path, pixel_aspect):
+        if limiter.wants(time_s, pending.is_key):
+            yield time_s, pending
 
 
 def _not_empty(frames: Iterator[Item], path: Path) -> Iterator[Item]:
