@@ -33,7 +33,7 @@ def analyze(folder: Path, audio: Path, video: Path) -> Iterator[str]:
     ):
         one, two = (run_s("analyze", recordings, "--jobs", n, *options(n)) for n in (1, 2))
         yield row(
-            f"{title}, of {_COPIES} sounds and {_COPIES} videos, on two cores against one",
+            f"{title}, of {_COPIES} sounds and {_COPIES} videos at 5 fps, on two cores against one",
             f"{two:.1f} against {one:.1f} s: {one / two:.2f} times faster",
             "1.8",
         )

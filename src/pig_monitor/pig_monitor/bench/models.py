@@ -70,7 +70,7 @@ def posture_speed(stream: Path, peers: Sequence[Path]) -> Iterator[str]:
     network = "int8" if detector.model.is_int8 else "float"
     yield row(
         f"A frame through all its stages ({network})",
-        f"{ours:.1f} ms; {with_decoding:.1f} ms with its decoding",
+        f"{ours:.1f} ms; {with_decoding:.1f} ms with decoding that one frame",
     )
     for session, ms in zip(sessions, theirs, strict=True):
         height, width = session.input_shape[2:]
@@ -78,6 +78,6 @@ def posture_speed(stream: Path, peers: Sequence[Path]) -> Iterator[str]:
         yield row(
             f"The same against the bare network of {session.path.name}, at {width}x{height}",
             f"{ms:.1f} ms: ours is {ms / ours:.1f} times faster; "
-            f"{ms / with_decoding:.1f} with decoding",
+            f"{ms / with_decoding:.1f} with that decoding",
             "4; 3.5" if is_the_yardstick else "",
         )
