@@ -7,14 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from pig_core.config.loader import make_barn
 from pig_core.errors import InputError
+from pig_core.inference.resolver import ModelResolver
 from pig_core.media.images import decode_image
 from pig_vision import geometry
 from pig_vision.detections import Detections
 from pig_vision.detector import Detector, nms
 from pig_vision.encodings import raw_to_bgr
 from pig_vision.simulated_pen import SimulatedPen
-from support.samples import constant_model
+from support.samples import barn_settings, constant_model
 
 DETECTOR = Detector()
 IMAGE, BOXES, _ = SimulatedPen().draw(0)
@@ -135,3 +137,11 @@ def test_doubt_about_the_side_does_not_stand_a_pig_up():
     scores = np.array([[0.4, 0.25, 0.3, 0.05], [0.3, 0.35, 0.1, 0.25]])
     pigs = Detections(classes, BOXES[:2], np.ones(2), scores, np.arange(2))
     assert pigs.postures == ["lying_side", "standing"]
+
+
+def test_a_barn_may_name_the_papers_own_network(tmp_path):
+    settings = barn_settings(models={"posture": "light-spd"})
+    path = ModelResolver.for_barn(make_barn(settings, "barn.yaml", tmp_path)).path("posture")
+    detector = Detector(path)
+    assert detector.info.provenance["recipe"]["layout"]["backbone"] == "light-spd"
+    assert len(detector.detect(IMAGE)) == len(BOXES)
